@@ -1,0 +1,65 @@
+"""The Python interface: `fit` a solver to use, or `run` the whole benchmark job."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pipbench.harness.delivery import Destination
+from pipbench.harness.fitted import Fitted, make_task, train
+from pipbench.harness.measure import measure
+from pipbench.harness.plan import make_plan
+from pipbench.harness.results import Record
+from pipbench.methods import Method
+from pipbench.problems import InputError, Problem
+
+
+def fit(
+    method: str | Method | type[Method],
+    problem: str | Problem,
+    k: int | None = None,
+    seed: int = 0,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    budget: str = "standard",
+    device: str | None = None,
+) -> Fitted:
+    """Trains on K instances of the pool, by default all, and returns the solver. Logs nothing."""
+    plan = make_plan(
+        method, problem, k=k, seed=seed, settings=settings, budget=budget, device=device
+    )
+    if plan.objection:
+        raise InputError(
+            f"{plan.method.name} does not apply to {plan.problem.name}: {plan.objection}"
+        )
+    solver = train(plan, make_task(plan))
+    solver.setup()
+    return solver
+
+
+def run(
+    method: str | Method | type[Method],
+    problem: str | Problem,
+    k: int | None = None,
+    seed: int = 0,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    budget: str = "standard",
+    split: str = "test",
+    device: str | None = None,
+    out: str | Path | None = None,
+) -> Record:
+    """Does what `pipbench run` does, and returns the record, whose `status` may be `failed`."""
+    plan = make_plan(
+        method,
+        problem,
+        k=k,
+        seed=seed,
+        settings=settings,
+        budget=budget,
+        split=split,
+        device=device,
+    )
+    destination = Destination(out)
+    result = measure(plan)
+    destination.deliver(result)
+    return result.record

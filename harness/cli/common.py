@@ -1,0 +1,90 @@
+"""Options, output and exit codes that the commands share."""
+
+import functools
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from pipbench.problems.errors import InputError, StoreError, describe
+
+_NAMES = "a registered name, path/to/file.py:Name or module:Name"
+MethodOption = Annotated[str, typer.Option("--method", "-m", help=f"The method: {_NAMES}.")]
+ProblemOption = Annotated[str, typer.Option("--problem", "-p", help=f"The problem: {_NAMES}.")]
+KOption = Annotated[
+    int | None, typer.Option("--k", help="Labelled instances. [default: the whole pool]")
+]
+SeedOption = Annotated[int, typer.Option(help="Picks the labelled instances and the weights.")]
+BudgetOption = Annotated[str, typer.Option(help="smoke, standard or long.")]
+DeviceOption = Annotated[
+    str | None, typer.Option(help="cpu or gpu. [default: a GPU if JAX finds one]")
+]
+OutOption = Annotated[
+    Path | None, typer.Option(help="Write result files into this folder, and leave MLflow out.")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def reporting(command: Callable[..., None]) -> Callable[..., None]:
+    """Turns the errors that pipbench raises on purpose into one message and an exit code."""
+
+    @functools.wraps(command)
+    def wrapper(**options: Any) -> None:
+        try:
+            command(**options)
+        except (InputError, StoreError) as error:
+            typer.echo(
+                f"Error: {describe(error) if isinstance(error, InputError) else error}", err=True
+            )
+            raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+
+    return wrapper
+
+
+@contextmanager
+def stdout_reserved() -> Iterator[None]:
+    """Sends what a user's code prints, even from C, to stderr. Stdout is for results alone."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(saved, 1)
+        os.close(saved)
+
+
+def assignments(texts: Iterable[str]) -> dict[str, str]:
+    """`--set NAME=VALUE` options."""
+    pairs: dict[str, str] = {}
+    for text in texts:
+        name, equals, value = text.partition("=")
+        if not equals:
+            raise InputError(f"--set takes NAME=VALUE, not {text!r}.")
+        if name in pairs:
+            raise InputError(f"Setting {name!r} is given twice.")
+        pairs[name] = value
+    return pairs
+
+
+def print_json(value: Any) -> None:
+    typer.echo(json.dumps(value, allow_nan=False))
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    """Left-aligned columns. Nothing is wrapped or cut, so the output can be piped."""
+    rows = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        typer.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def printable(text: str) -> str:
+    """Text from a file, without the control characters that a terminal would obey."""
+    return "".join(character if character.isprintable() else " " for character in text)

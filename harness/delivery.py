@@ -1,0 +1,76 @@
+"""Where a finished run goes: always to a file first, and from the outbox on to MLflow."""
+
+import sys
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pipbench.harness.results import Result, write_result
+from pipbench.problems.errors import InputError, StoreError
+from pipbench.problems.files import home
+
+if TYPE_CHECKING:
+    from pipbench.harness.store import Store
+
+
+def outbox() -> Path:
+    """Result files that have not reached the store yet."""
+    return home() / "outbox"
+
+
+def writable(folder: Path) -> Path:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from error
+    return folder
+
+
+def tell(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+class Destination:
+    """A folder, or with None the store. Made before training, so that it can refuse in time."""
+
+    def __init__(self, out: str | Path | None) -> None:
+        self.tracked = out is None
+        if self.tracked and find_spec("mlflow") is None:
+            raise InputError("MLflow is not installed. Pass --out DIR to write a result file.")
+        self.folder = writable(outbox() if out is None else Path(out).expanduser())
+        if self.tracked:
+            from pipbench.harness.store import server_trouble
+
+            if trouble := server_trouble():
+                tell(f"{trouble} Results will wait in {self.folder}.")
+
+    def deliver(self, result: Result) -> str:
+        """Says where the result is now."""
+        path = write_result(result, self.folder)
+        if not self.tracked:
+            return f"Wrote {path}"
+        from pipbench.harness.store import store_name
+
+        try:
+            open_store()
+        except StoreError as error:
+            tell(
+                f"{error} The result is kept, and the next command that reaches the store logs it."
+            )
+            return f"Kept in {path}"
+        return f"Logged to {store_name()}"
+
+
+def open_store() -> "Store":
+    """The store, after logging whatever was waiting for it."""
+    from pipbench.harness.store import Store
+
+    store = Store()
+    for path in sorted(outbox().glob("*.npz")):
+        try:
+            store.log_file(path)
+        except InputError as error:
+            tell(f"{error} It is set aside as {path.replace(path.with_suffix('.damaged'))}.")
+    return store

@@ -1,0 +1,106 @@
+"""A checked request for one run. Everything that can be refused is refused here, before training."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from pipbench.harness.devices import find_device, memory_limit
+from pipbench.methods import Method, get_method
+from pipbench.methods.settings import BUDGETS, as_text, checked, defaults, number
+from pipbench.problems import InputError, Problem, get_problem
+from pipbench.problems.errors import choose, describe
+
+MOST_SEED = 2**32 - 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    method: Method
+    problem: Problem
+    method_spec: str
+    problem_spec: str
+    k: int
+    """0 if the method uses no labels."""
+    seed: int
+    """0 if no seed would change anything."""
+    budget: str
+    split: str
+    settings: Any
+    overrides: dict[str, Any]
+    """The settings that differ from the method's defaults."""
+    device: Any
+    objection: str | None
+
+    @property
+    def settings_table(self) -> dict[str, Any]:
+        return asdict(self.settings)
+
+    @property
+    def command(self) -> str:
+        words = ["pipbench", "run", "--method", self.method_spec, "--problem", self.problem_spec]
+        options = {
+            "--k": self.k if self.k not in (0, self.problem.pool) else None,
+            "--seed": self.seed or None,
+            "--budget": self.budget if self.budget != "standard" else None,
+            "--split": self.split if self.split != "test" else None,
+            "--device": "gpu" if self.device.platform != "cpu" else None,
+        }
+        words += [str(word) for pair in options.items() if pair[1] is not None for word in pair]
+        for name, value in self.overrides.items():
+            words += ["--set", f"{name}={as_text(value)}"]
+        return shlex.join(words)
+
+
+def make_plan(
+    method: str | Method | type[Method],
+    problem: str | Problem,
+    *,
+    k: int | None = None,
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+    budget: str = "standard",
+    split: str = "test",
+    device: str | None = None,
+) -> Plan:
+    budget, split = (
+        choose("budget", budget, BUDGETS),
+        choose("split", split, ("test", "validation")),
+    )
+    seed = number("The seed", seed, 0, MOST_SEED, whole=True)
+    entry, posed, found = get_method(method), get_problem(problem), find_device(device)
+    posed.instances(split)
+    labelled = entry.needs_labels(posed.equation)
+    what = f"K, for the pool of {posed.pool} that {posed.name} has,"
+    k = posed.pool if k is None else number(what, k, int(labelled), posed.pool, whole=True)
+    k = k if labelled else 0
+
+    try:
+        base = defaults(entry.Settings, entry.tuned, posed.name, budget)
+        given = checked(entry.Settings, settings or {})
+        typed = entry.Settings(**(base | given))
+        objection = entry.objection(posed.equation)
+        needed = 0.0 if objection else entry.memory(posed.equation, typed, k)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"{entry.name} rejects its settings: {describe(error)}") from error
+    if needed > memory_limit(found):
+        raise InputError(
+            f"These settings need about {needed / 1e9:,.0f} GB of memory, and the "
+            f"{found.platform.upper()} has {memory_limit(found) / 1e9:,.0f} GB."
+        )
+    return Plan(
+        method=entry,
+        problem=posed,
+        method_spec=method if isinstance(method, str) else entry.name,
+        problem_spec=problem if isinstance(problem, str) else posed.name,
+        k=k,
+        seed=0 if entry.deterministic and k in (0, posed.pool) else seed,
+        budget=budget,
+        split=split,
+        settings=typed,
+        overrides={name: value for name, value in given.items() if value != base[name]},
+        device=found,
+        objection=objection,
+    )

@@ -1,0 +1,40 @@
+"""A record as MLflow's parameters, metrics and tags, and back."""
+
+import json
+from collections.abc import Mapping
+
+from pipbench.harness.results import Record
+from pipbench.methods.settings import as_text
+
+TAG_LENGTH = 5000
+
+
+def params_of(record: Record) -> dict[str, str]:
+    names = ("method", "problem", "problem_version", "k", "seed", "budget", "split")
+    settings = {f"setting.{name}": value for name, value in record["settings"].items()}
+    values = {name: record[name] for name in names} | settings
+    return {name: as_text(value) for name, value in values.items()}
+
+
+def metrics_of(record: Record) -> dict[str, float]:
+    values = {
+        f"{group}.{name}": value
+        for group in ("error", "seconds")
+        for name, value in record[group].items()
+    }
+    values["failed_instances"] = record["failed_instances"]
+    values["peak_memory_bytes"] = record["environment"].get("peak_memory_bytes")
+    return {name: value for name, value in values.items() if isinstance(value, int | float)}
+
+
+def tags_of(record: Record) -> dict[str, str]:
+    """The record travels in tags too, so that one search reads a whole store."""
+    text = json.dumps(record | {"samples": None}, separators=(",", ":"))
+    starts = range(0, len(text), TAG_LENGTH)
+    tags = {f"pipbench.record.{start:09}": text[start : start + TAG_LENGTH] for start in starts}
+    return tags | {name: str(record[name]) for name in ("status", "hardware", "origin")}
+
+
+def record_in(tags: Mapping[str, str]) -> Record:
+    parts = sorted(name for name in tags if name.startswith("pipbench.record."))
+    return dict(json.loads("".join(tags[name] for name in parts)))

@@ -1,0 +1,203 @@
+"""The MLflow store: an embedded SQLite file in pipbench's home, or `MLFLOW_TRACKING_URI`.
+
+A run is in the store once it has the tag `pipbench.complete`, which is written last. Its result
+file leaves the outbox only after that, so a run that was cut short is logged again, and once.
+"""
+
+import json
+import logging
+import os
+import sqlite3
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+# MLflow reads these when it is imported. By default it sends telemetry, and retries a server
+# that is down for four minutes.
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
+os.environ.setdefault("MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR", "0")
+os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+
+import requests
+from filelock import FileLock
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, RunTag
+from mlflow.exceptions import MlflowException
+from sqlalchemy.exc import SQLAlchemyError
+
+from pipbench.harness.results import Record, Result, read_result
+from pipbench.harness.run_fields import metrics_of, params_of, record_in, tags_of
+from pipbench.problems.errors import StoreError
+from pipbench.problems.files import home
+
+EXPERIMENT = "pipbench"
+PAGE = 1000
+PROBE_SECONDS = 3
+
+
+def tracking_uri() -> str | None:
+    return os.environ.get("MLFLOW_TRACKING_URI") or None
+
+
+def store_name() -> str:
+    """The store as it may be printed: without any password."""
+    uri = urlsplit(tracking_uri() or "")
+    if not tracking_uri():
+        return str(home() / "mlflow.db")
+    return f"{uri.scheme}://{uri.netloc.rpartition('@')[2]}{uri.path}" if uri.scheme else uri.path
+
+
+def server_trouble() -> str | None:
+    """Says within seconds if the tracking server is down, where MLflow itself would hang."""
+    uri = tracking_uri() or ""
+    if uri.startswith(("http://", "https://")):
+        try:
+            requests.get(f"{uri.rstrip('/')}/health", timeout=PROBE_SECONDS)
+        except requests.exceptions.SSLError:
+            pass  # Something answers; certificates are for MLflow's own settings to judge.
+        except requests.RequestException:
+            return f"The tracking server at {store_name()} does not answer."
+    return None
+
+
+@contextmanager
+def _reporting() -> Iterator[None]:
+    try:
+        yield
+    except (MlflowException, SQLAlchemyError, sqlite3.Error, OSError) as error:
+        cause = str(error).replace(tracking_uri() or store_name(), store_name()).splitlines()[0]
+        raise StoreError(f"The store at {store_name()} cannot be used: {cause}") from error
+
+
+class Store:
+    def __init__(self) -> None:
+        if trouble := server_trouble():
+            raise StoreError(trouble)
+        logging.getLogger("mlflow.store").setLevel(logging.WARNING)
+        database, uri = home() / "mlflow.db", tracking_uri()
+        # Left to itself, a store with no server puts artifacts under the working directory.
+        served = uri is not None and not uri.startswith("sqlite:")
+        folder = (
+            Path(uri.removeprefix("sqlite:///")).resolve().parent if uri and not served else home()
+        )
+        artifacts = None if served else (folder / "artifacts").as_uri()
+        with _reporting():
+            home().mkdir(parents=True, exist_ok=True)
+            self._lock = FileLock(home() / "store.lock")
+            with self._lock:
+                if uri is None and not database.exists():
+                    _create(database)
+                self._client = _client(uri or _sqlite_uri(database))
+                self._experiment = self._find_experiment(artifacts)
+                if uri is None:
+                    _follow_move(database, self._experiment, str(artifacts))
+
+    def log_file(self, path: Path) -> bool:
+        """Moves a result file into the store. False if that run was there already."""
+        with _reporting(), self._lock:
+            if not path.exists():  # Another process emptied the outbox first.
+                return True
+            record, arrays = read_result(path)
+            twins = self._search(f"tags.`pipbench.id` = '{record['id']}'")
+            is_new = not any("pipbench.complete" in run.data.tags for run in twins)
+            if is_new:
+                for half in twins:
+                    self._client.delete_run(half.info.run_id)
+                self._log(record, arrays.get("curve", []), path)
+            path.unlink()
+            return is_new
+
+    def records(self) -> list[Record]:
+        """Every complete run, oldest first, each with its MLflow id as `run_id`."""
+        with _reporting():
+            runs = self._search("tags.`pipbench.complete` = 'true'")
+        found = {}
+        for run in runs:
+            record = record_in(run.data.tags)
+            found[record["id"]] = record | {"run_id": run.info.run_id}
+        return sorted(found.values(), key=lambda record: record["created"])
+
+    def result(self, record: Record) -> Result:
+        """The whole of one of `records()`, arrays and timing samples included."""
+        with _reporting(), tempfile.TemporaryDirectory() as folder:
+            path = self._client.download_artifacts(record["run_id"], "result.npz", folder)
+            return read_result(Path(path))
+
+    def _find_experiment(self, artifacts: str | None) -> str:
+        experiment = self._client.get_experiment_by_name(EXPERIMENT)
+        if experiment is None:
+            try:
+                return str(self._client.create_experiment(EXPERIMENT, artifacts))
+            except MlflowException:  # Another machine may have been quicker.
+                if (experiment := self._client.get_experiment_by_name(EXPERIMENT)) is None:
+                    raise
+        if experiment.lifecycle_stage != "active":
+            raise MlflowException(f"its experiment {EXPERIMENT!r} is deleted; restore or purge it")
+        return str(experiment.experiment_id)
+
+    def _search(self, condition: str) -> list[Any]:
+        runs, token = [], None
+        while True:
+            page = self._client.search_runs(
+                [self._experiment], condition, max_results=PAGE, page_token=token
+            )
+            runs += page
+            if not (token := page.token):
+                return runs
+
+    def _log(self, record: Record, curve: Any, path: Path) -> None:
+        client, now = self._client, int(time.time() * 1000)
+        run_id = client.create_run(
+            self._experiment,
+            start_time=int(datetime.fromisoformat(record["created"]).timestamp() * 1000),
+            tags={"pipbench.id": record["id"]},
+            run_name=f"{record['method']} on {record['problem']}",
+        ).info.run_id
+        metrics = [Metric(name, value, now, 0) for name, value in metrics_of(record).items()]
+        metrics += [Metric("loss", float(loss), now, int(step)) for step, loss in curve]
+        params = [Param(*pair) for pair in params_of(record).items()]
+        client.log_batch(run_id, metrics, params, [RunTag(*tag) for tag in tags_of(record).items()])
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "result.npz").write_bytes(path.read_bytes())
+            Path(folder, "record.json").write_text(json.dumps(record, indent=1))
+            client.log_artifacts(run_id, folder)
+        client.set_terminated(run_id, "FAILED" if record["status"] == "failed" else "FINISHED")
+        client.set_tag(run_id, "pipbench.complete", "true")
+
+
+def _client(uri: str) -> MlflowClient:
+    return MlflowClient(uri, registry_uri=uri)
+
+
+def _sqlite_uri(database: Path) -> str:
+    return f"sqlite:///{database}"
+
+
+def _create(database: Path) -> None:
+    """Builds the tables under another name, since a kill halfway would ruin them for good."""
+    with tempfile.TemporaryDirectory(dir=database.parent, prefix=".new-") as folder:
+        fresh = Path(folder, database.name)
+        _client(_sqlite_uri(fresh)).search_experiments()
+        fresh.replace(database)
+
+
+def _follow_move(database: Path, experiment: str, artifacts: str) -> None:
+    """MLflow stores artifact paths absolute, and has no call to change them after a move."""
+    with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
+        connection.execute(
+            "UPDATE experiments SET artifact_location = ?1 "
+            "WHERE experiment_id = ?2 AND artifact_location != ?1",
+            (artifacts, experiment),
+        )
+        connection.execute(
+            "UPDATE runs SET artifact_uri = ?1 || '/' || run_uuid || '/artifacts' "
+            "WHERE experiment_id = ?2 AND substr(artifact_uri, 1, length(?1) + 1) != ?1 || '/'",
+            (artifacts, experiment),
+        )

@@ -1,0 +1,1 @@
+"""Statistics, rankings, figures and the page. Takes records and arrays; needs no JAX or MLflow."""

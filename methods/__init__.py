@@ -1,0 +1,18 @@
+"""Methods, one to a file, over the shared numerics in `pipbench.methods.numerics`."""
+
+from typing import TYPE_CHECKING
+
+from pipbench.methods.registry import get_method as get_method
+from pipbench.methods.settings import setting as setting
+from pipbench.problems.errors import SolveError as SolveError
+from pipbench.problems.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from pipbench.methods.method import Method as Method
+    from pipbench.methods.method import Task as Task
+    from pipbench.methods.solver import Solved as Solved
+    from pipbench.methods.solver import Solver as Solver
+else:
+    __getattr__ = lazy_exports(
+        __name__, {"method": ["Method", "Task"], "solver": ["Solved", "Solver"]}
+    )

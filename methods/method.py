@@ -1,0 +1,91 @@
+"""What a method is: `fit`, which is given a task and returns a solver."""
+
+import tomllib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib.resources import files
+from typing import Any, ClassVar, Generic, TypeVar
+
+import jax
+from numpy.typing import ArrayLike
+
+from pipbench.methods.settings import NoSettings
+from pipbench.methods.solver import Solver
+from pipbench.problems.equation import Equation
+from pipbench.problems.numpy_view import NumpyView
+from pipbench.problems.symbols import Floats, Values
+
+S = TypeVar("S")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Task(Generic[S]):
+    """All that a method may know. It holds no reference solver and nothing of the test set."""
+
+    equation: Equation
+    vectors: Floats
+    """The K labelled instances' parameters, (K, parameters)."""
+    labels: Floats
+    """Their solutions on the grid, (K, grid points)."""
+    settings: S
+    seed: int
+    curve: list[tuple[int, float]] = field(default_factory=list)
+    """Append (step, loss) here, and the run keeps it as its training curve."""
+
+    @property
+    def key(self) -> jax.Array:
+        return jax.random.key(self.seed)
+
+    @property
+    def grid(self) -> Floats:
+        return self.equation.domain.grid.copy()
+
+    @property
+    def examples(self) -> list[dict[str, Any]]:
+        """The labelled instances' parameters by name, in the order of `labels`."""
+        return [self.equation.space.unpack(vector) for vector in self.vectors]
+
+    @cached_property
+    def numpy(self) -> NumpyView:
+        """The equation as NumPy arrays, for methods that do not use JAX."""
+        return NumpyView(self.equation)
+
+
+class Method(ABC):
+    name: str = ""
+    """The name that results are ranked under. By default, the class's."""
+    uses_labels: bool = True
+    deterministic: bool = False
+    """True if the seed changes nothing, given the same labels."""
+    standard_budget: bool = False
+    """True if the defaults keep to the standard budget. Otherwise the entry is open-budget."""
+    Settings: ClassVar[type] = NoSettings
+    tuned: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    """Defaults that differ by problem, under its name, and those of the smoke budget."""
+
+    @abstractmethod
+    def fit(self, task: Task[Any]) -> Solver | Callable[[Values, Floats], ArrayLike]:
+        """Trains, and returns a `Solver` or a plain function `solve(parameters, points)`."""
+
+    def objection(self, equation: Equation) -> str | None:
+        """Why the method does not apply to this equation, if it does not."""
+        return None
+
+    def needs_labels(self, equation: Equation) -> bool:
+        return self.uses_labels
+
+    def memory(self, equation: Equation, settings: Any, k: int) -> float:
+        """Roughly the most bytes that a run needs. Settings that do not suit `equation` raise."""
+        return 0.0
+
+    def coverage(self, settings: Any) -> int | None:
+        """How many test instances to solve, for a method too slow to solve them all."""
+        return None
+
+
+def tuned_defaults(name: str, over: Mapping[str, Mapping[str, Any]] = {}) -> dict[str, Any]:
+    """A built-in method's per-problem defaults, laid `over` those of a method that it extends."""
+    own = tomllib.loads(files("pipbench.methods").joinpath(f"tuned/{name}.toml").read_text("utf-8"))
+    return {key: {**over.get(key, {}), **own.get(key, {})} for key in {*over, *own}}

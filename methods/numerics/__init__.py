@@ -1,0 +1,1 @@
+"""The body, rows, solve and training loop that the neural methods share."""

@@ -1,0 +1,146 @@
+"""The network body (Wong et al., equation 4), with its derivatives carried in the same pass."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+from typing import Any, Literal, TypeAlias
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from pipbench.methods.numerics.activations import ACTIVATIONS
+from pipbench.methods.settings import setting
+from pipbench.problems.equation import Equation
+from pipbench.problems.errors import InputError
+from pipbench.problems.symbols import Array, Jet
+
+Weights: TypeAlias = Any
+Features: TypeAlias = Callable[[Array, Sequence[str]], Jet]
+"""Maps (m, d) points and names of derivatives to arrays of shape (features, m)."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class BodySettings:
+    widths: tuple[int, ...] = setting((384, 64), 1, 1e6, help="Units in each hidden layer")
+    frequency: float = setting(2.0, 1e-3, 1e3, help="F: the first layer is multiplied by F pi")
+    spread: tuple[float, ...] = setting(
+        (2.0,),
+        1e-4,
+        1e3,
+        help="First-layer weights start uniform on +-spread; one, or one per axis",
+    )
+    gain: float = setting(0.5, 1e-4, 100, help="Scale of the later layers' Glorot initialisation")
+    activation: Literal["sine", "tanh"] = setting("sine", help="sine or tanh")
+
+
+def per_axis(name: str, values: Sequence[Any], equation: Equation) -> tuple[Any, ...]:
+    count = len(equation.axes)
+    if len(values) not in (1, count):
+        letters = ", ".join(equation.domain.letters)
+        raise InputError(f"Setting {name!r} takes one value, or one for each axis ({letters}).")
+    return tuple(values) * (count // len(values))
+
+
+class Body(nn.Module):
+    """Hidden layers over inputs scaled to [-1, 1]. The first inputs are the axes in `letters`.
+
+    Arrays are (units, points): XLA forms the Gram matrix twice as fast from that layout.
+    """
+
+    letters: str
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+    spread: tuple[float, ...]
+    settings: BodySettings
+    concatenate: bool = True
+
+    @classmethod
+    def over(cls, equation: Equation, settings: BodySettings, concatenate: bool = True) -> "Body":
+        domain, spread = equation.domain, per_axis("spread", settings.spread, equation)
+        return cls(
+            domain.letters, tuple(domain.low), tuple(domain.high), spread, settings, concatenate
+        )
+
+    @property
+    def size(self) -> int:
+        return sum(self.settings.widths) if self.concatenate else self.settings.widths[-1]
+
+    @nn.nowrap
+    def initial(self, key: jax.Array) -> Weights:
+        return jax.jit(self.init)(key, np.zeros((1, len(self.low))))
+
+    @nn.nowrap
+    def features(self, weights: Weights) -> Features:
+        return partial(self.apply, weights)  # type: ignore[return-value]
+
+    @nn.compact
+    def __call__(self, inputs: Array, derivatives: Sequence[str] = ("",)) -> Jet:
+        """Computes in the precision of `inputs`."""
+        dtype = inputs.dtype
+        names = {part for name in derivatives for part in _parts(name)}
+        low, high = np.array(self.low, dtype), np.array(self.high, dtype)
+        hidden = {"": jnp.asarray((2 * inputs - (low + high)) / (high - low)).T}
+        for axis, letter in enumerate(self.letters):
+            if letter in names:
+                hidden[letter] = jnp.asarray(np.diag(2 / (high - low))[:, axis, None])
+
+        layers = []
+        for depth, width in enumerate(self.settings.widths):
+            fan_in = len(hidden[""])
+            glorot = self.settings.gain * math.sqrt(6 / (fan_in + width))
+            limit = np.array(self.spread) if depth == 0 else glorot
+            kernel = self.param(f"kernel{depth}", partial(_uniform, limit), (width, fan_in))
+            bias = self.param(f"bias{depth}", partial(_uniform, 1.0), (width, 1))
+            # Frequency annealing: the first layer starts fast, and training may slow it down.
+            factor = self.settings.frequency * math.pi if depth == 0 else 1.0
+            kernel, bias = (factor * kernel).astype(dtype), (factor * bias).astype(dtype)
+            z = {name: _product(kernel, value) for name, value in hidden.items()}
+            hidden = _activate(self.settings.activation, z | {"": z[""] + bias}, names)
+            layers.append(hidden)
+        kept = layers if self.concatenate else layers[-1:]
+        return {name: jnp.concatenate([layer[name] for layer in kept]) for name in derivatives}
+
+
+def _uniform(limit: Any, key: jax.Array, shape: tuple[int, int]) -> jax.Array:
+    return jnp.asarray(limit * jax.random.uniform(key, shape, jnp.float64, -1, 1))
+
+
+def _product(kernel: jax.Array, inputs: jax.Array) -> jax.Array:
+    if len(inputs) > 3:
+        return kernel @ inputs
+    # So few terms are cheaper fused into the activation than as a matrix product.
+    return jnp.asarray(sum(kernel[:, i, None] * row for i, row in enumerate(inputs)))
+
+
+def _activate(activation: str, z: Jet, names: set[str]) -> Jet:
+    """Faa di Bruno's formula. A derivative that is missing from `z` is zero."""
+    slopes = ACTIVATIONS[activation](z[""], max(map(len, names)))
+    return {
+        name: jnp.asarray(
+            sum(
+                math.prod((z[block] for block in blocks), start=slopes[len(blocks)])
+                for blocks in _partitions(name)
+                if all(block in z for block in blocks)
+            )
+        )
+        for name in sorted(names)
+    }
+
+
+def _parts(name: str) -> set[str]:
+    """The derivatives that one is built from: "xxt" needs "", "x", "t", "xx", "xt" and itself."""
+    return {"".join(part) for size in range(len(name) + 1) for part in combinations(name, size)}
+
+
+def _partitions(name: str) -> Iterator[list[str]]:
+    if not name:
+        yield []
+        return
+    for blocks in _partitions(name[1:]):
+        yield [name[0], *blocks]
+        for i, block in enumerate(blocks):
+            yield [*blocks[:i], name[0] + block, *blocks[i + 1 :]]

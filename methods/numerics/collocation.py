@@ -1,0 +1,106 @@
+"""Where an equation is enforced, and what a body's features are there."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from pipbench.methods.numerics.body import Features, per_axis
+from pipbench.methods.settings import setting
+from pipbench.problems.domain import Axis, tensor_points
+from pipbench.problems.equation import Equation, Perturbation
+from pipbench.problems.errors import InputError
+from pipbench.problems.symbols import Array, Floats, Jet
+
+AUTOMATIC_POINTS = {1: 160, 2: 40, 3: 14}
+
+
+@dataclass(frozen=True, kw_only=True)
+class CollocationSettings:
+    points: tuple[int, ...] = setting(
+        (0,), 0, 1e6, help="Collocation points; one count, or one per axis; 0 picks by dimension"
+    )
+    spacing: tuple[Literal["ends", "uniform", "centre"], ...] = setting(
+        ("ends",), help="Where points crowd: ends (Chebyshev), uniform or centre; one, or per axis"
+    )
+
+    def counts(self, equation: Equation) -> list[int]:
+        automatic = AUTOMATIC_POINTS.get(len(equation.axes), 7)
+        per_axis("spacing", self.spacing, equation)
+        if 1 in self.points:
+            raise InputError("Setting 'points' needs at least 2 on each axis.")
+        return [count or automatic for count in per_axis("points", self.points, equation)]
+
+
+class Basis(NamedTuple):
+    """Features at the collocation points, each array (features, points)."""
+
+    interior: Jet
+    conditions: jax.Array
+    """The left-hand sides of all conditions."""
+
+
+def spaced(axis: Axis, count: int, spacing: str) -> Floats:
+    s = np.linspace(-1, 1, count)
+    unit = {"uniform": s, "ends": np.sin(np.pi * s / 2), "centre": np.sinh(4 * s) / np.sinh(4)}
+    return np.asarray(axis.low + axis.length * (unit[spacing] + 1) / 2)
+
+
+class Collocation:
+    """A tensor grid of points, and the points across from them on each face with a condition."""
+
+    def __init__(self, equation: Equation, settings: CollocationSettings) -> None:
+        spacing = per_axis("spacing", settings.spacing, equation)
+        self.equation = equation
+        self.nodes = list(map(spaced, equation.axes, settings.counts(equation), spacing))
+        self.points = tensor_points(self.nodes)
+        self.face_points = [face.project(self.points) for face in equation.faces]
+
+    def source(self, vector: Array) -> jax.Array:
+        return self.equation.source_over(self.nodes, vector).ravel()
+
+    def basis(self, features: Features) -> Basis:
+        return Basis(features(self.points, self.equation.derivatives), self.conditions(features))
+
+    def conditions(self, features: Features) -> jax.Array:
+        """One pass over the points of every face, then each condition takes its own columns."""
+        faces = self.equation.faces
+        sides = [face.sides(at) for face, at in zip(faces, self.face_points, strict=True)]
+        every_point = np.concatenate([at for pairs in sides for _, at in pairs])
+        jet = features(every_point, sorted({face.derivative for face in faces}))
+        start, blocks = 0, []
+        for face, pairs in zip(faces, sides, strict=True):
+            terms = []
+            for sign, at in pairs:
+                terms.append(sign * jet[face.derivative][..., start : start + len(at)])
+                start += len(at)
+            blocks.append(sum(terms[1:], terms[0]))
+        return jnp.concatenate(blocks, axis=-1)
+
+    def targets(self, vector: Array) -> jax.Array:
+        """The right-hand sides of all conditions."""
+        pairs = zip(self.equation.faces, self.face_points, strict=True)
+        return jnp.concatenate([self.equation.target_at(face, at, vector) for face, at in pairs])
+
+    def first_guess(self, vector: Array) -> Jet:
+        """The initial state held still; without one, the middle of u's interval, or zero."""
+        equation, zero = self.equation, jnp.zeros(len(self.points))
+        value = zero
+        if isinstance(equation.nonlinear, Perturbation):
+            value = zero + sum(equation.nonlinear.interval) / 2
+        for face in equation.faces:
+            if (
+                equation.axes[face.axis].name == "t"
+                and not face.derivative
+                and face.opposite is None
+            ):
+                value = equation.target_at(face, self.points, vector)
+        return dict.fromkeys(equation.nonlinear_derivatives, zero) | {"": value}
+
+
+def combine(coefficients: Jet, features: Jet) -> jax.Array:
+    """An operator applied to every feature: its rows, as (features, points)."""
+    terms = [coefficients[name] * features[name] for name in coefficients]
+    return sum(terms[1:], terms[0])

@@ -1,0 +1,123 @@
+"""The closed-form head: weighted rows from the statement (Wong et al., equation 2), solved."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import jax
+import jax.numpy as jnp
+
+from pipbench.methods.numerics import ridge
+from pipbench.methods.numerics.collocation import Basis, Collocation, CollocationSettings, combine
+from pipbench.methods.settings import setting
+from pipbench.problems.equation import Equation
+from pipbench.problems.symbols import Array, Jet
+
+LinearSolve: TypeAlias = Callable[[Jet, jax.Array], jax.Array]
+"""Maps an operator's coefficients, and the unweighted right-hand side of all rows, to a head."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeadSettings(CollocationSettings):
+    factorisation: ridge.Factorisation = setting("qr", help="qr or cholesky")
+    linearisation: Literal["lagged", "newton"] = setting("lagged", help="lagged or newton")
+    solves: int = setting(30, 1, 1000, help="The most linear solves for a nonlinear instance")
+    tolerance: float = setting(
+        1e-8, 0, 1, help="Stop once a solve changes u by less; with 0, always make every solve"
+    )
+
+    def varied(self, equation: Equation) -> list[str]:
+        """What the nonlinear part is expanded in. Lagging is Newton with u itself frozen."""
+        newton = self.linearisation == "newton"
+        return [name for name in equation.nonlinear_derivatives if name or newton]
+
+    def fixes_operator(self, equation: Equation) -> bool:
+        """Whether every linear solve, of every instance, has the same matrix."""
+        return not (equation.operator_parameters or self.varied(equation))
+
+
+class Lambdas(NamedTuple):
+    """The weight of the equation's rows, the conditions' being 1, and the ridge."""
+
+    pde: Any
+    ridge: Any
+
+
+class Head:
+    def __init__(self, equation: Equation, settings: HeadSettings) -> None:
+        self.equation = equation
+        self.settings = settings
+        self.collocation = Collocation(equation, settings)
+        self.points = self.collocation.points
+        self.operator_is_fixed = settings.fixes_operator(equation)
+
+    def rows(self, basis: Basis, coefficients: Jet, lambdas: Lambdas) -> jax.Array:
+        weighted = {name: lambdas.pde * value for name, value in coefficients.items()}
+        return jnp.hstack([combine(weighted, basis.interior), basis.conditions])
+
+    def weighted(self, right: jax.Array, lambdas: Lambdas) -> jax.Array:
+        return jnp.where(jnp.arange(right.shape[-1]) < len(self.points), lambdas.pde, 1) * right
+
+    def fixed_factor(self, basis: Basis, lambdas: Lambdas) -> tuple[jax.Array, ridge.Factor]:
+        """The rows of a linear part that no parameter changes, and their factorisation."""
+        coefficients = self.equation.coefficients(self.points, self.equation.space.low)
+        rows = self.rows(basis, coefficients, lambdas)
+        return rows, ridge.factorise(rows, lambdas.ridge, self.settings.factorisation)
+
+    def linear_solve(self, basis: Basis, lambdas: Lambdas, reused: bool = True) -> LinearSolve:
+        """Factors here, once, if the operator is fixed and will be `reused`."""
+        if self.operator_is_fixed and (reused or self.equation.nonlinear):
+            rows, factor = self.fixed_factor(basis, lambdas)
+            return lambda _, right: ridge.solve_factored(
+                factor, rows, self.weighted(right, lambdas), lambdas.ridge
+            )
+        return lambda coefficients, right: ridge.solve(
+            self.rows(basis, coefficients, lambdas),
+            self.weighted(right, lambdas),
+            lambdas.ridge,
+            self.settings.factorisation,
+        )
+
+    def solve(
+        self, linear_solve: LinearSolve, interior: Jet, vector: Array, unrolled: bool = False
+    ) -> tuple[jax.Array, Any]:
+        """One instance's head, and whether its iteration settled.
+
+        `unrolled` makes every solve whatever the tolerance, so that it can be differentiated.
+        """
+        equation, settings = self.equation, self.settings
+        linear = equation.coefficients(self.points, vector)
+        source, targets = self.collocation.source(vector), self.collocation.targets(vector)
+        if equation.nonlinear is None:
+            return linear_solve(linear, jnp.concatenate([source, targets])), True
+
+        def step(carry: Any) -> Any:
+            count, _, _, old = carry
+            coefficients, right = self.linearised(linear, source, old, vector)
+            head = linear_solve(coefficients, jnp.concatenate([right, targets]))
+            new = {name: head @ interior[name] for name in old}
+            moved, size = jax.lax.stop_gradient((new[""] - old[""], new[""]))
+            return count + 1, jnp.linalg.norm(moved) / (jnp.linalg.norm(size) + 1e-300), head, new
+
+        start = (0, jnp.inf, jnp.zeros(len(interior[""])), self.collocation.first_guess(vector))
+        if unrolled or settings.tolerance == 0:
+            return jax.lax.fori_loop(0, settings.solves, lambda _, c: step(c), start)[2], True
+        _, change, head, _ = jax.lax.while_loop(
+            lambda carry: (carry[0] < settings.solves) & (carry[1] > settings.tolerance),
+            step,
+            start,
+        )
+        # An iteration may stall at rounding error just short of its tolerance, and still be good.
+        return head, change <= settings.tolerance**0.5
+
+    def linearised(
+        self, linear: Jet, source: jax.Array, old: Jet, vector: Array
+    ) -> tuple[Jet, jax.Array]:
+        """The coefficients and source of the equation, with its nonlinear part expanded at `old`."""
+        coefficients = dict(linear)
+        right = source - self.equation.nonlinear_at(old, self.points, vector)
+        partials = self.equation.nonlinear_partials(old, self.points, vector)
+        for name in self.settings.varied(self.equation):
+            coefficients[name] = coefficients.get(name, 0.0) + partials[name]
+            right += partials[name] * old[name]
+        return coefficients, right

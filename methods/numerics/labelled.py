@@ -1,0 +1,77 @@
+"""How well a closed-form head reproduces labelled instances, and the lambdas that do it best."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from pipbench.methods.method import Task
+from pipbench.methods.numerics.body import Body, Features, Weights
+from pipbench.methods.numerics.head import Head, HeadSettings, Lambdas
+from pipbench.methods.settings import setting
+from pipbench.problems.errors import SolveError
+from pipbench.problems.progress import progress
+from pipbench.problems.symbols import Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchSettings(HeadSettings):
+    pde_weights: tuple[float, ...] = setting(
+        (1e-3, 1e-2, 1e-1, 1.0), 1e-12, 1e12, help="The values of lambda_PDE to search"
+    )
+    ridges: tuple[float, ...] = setting(
+        (1e-24, 1e-20, 1e-16, 1e-12, 1e-8, 1e-4),
+        1e-40,
+        1e12,
+        help="The values of lambda_PI to search",
+    )
+    search_instances: int = setting(32, 1, 1e4, help="The most labelled instances to search on")
+
+
+def label_errors(
+    head: Head,
+    features: Features,
+    lambdas: Lambdas,
+    vectors: Array,
+    labels: Array,
+    unrolled: bool = False,
+) -> jax.Array:
+    """The relative L2 error on each instance, or NaN where the iteration did not settle."""
+    basis = head.collocation.basis(features)
+    linear_solve = head.linear_solve(basis, lambdas, reused=len(vectors) > 1)
+
+    def one(vector: Array) -> jax.Array:
+        weights, settled = head.solve(linear_solve, basis.interior, vector, unrolled)
+        return jnp.where(settled, weights, jnp.nan)
+
+    heads = jax.vmap(one)(vectors) if head.operator_is_fixed else jax.lax.map(one, vectors)
+    misses = heads @ features(head.equation.domain.grid, [""])[""] - labels
+    return jnp.linalg.norm(misses, axis=1) / jnp.linalg.norm(labels, axis=1)
+
+
+def search_lambdas(
+    task: Task[Any], errors: Callable[[Weights, Lambdas, Array, Array], jax.Array], weights: Weights
+) -> tuple[Lambdas, float]:
+    """The grid search of Wong et al., and the mean error that its winner has on the labels."""
+    settings: SearchSettings = task.settings
+    vectors, labels = (rows[: settings.search_instances] for rows in (task.vectors, task.labels))
+    candidates = [Lambdas(*pair) for pair in product(settings.pde_weights, settings.ridges)]
+    scores = [
+        np.asarray(errors(weights, lambdas, vectors, labels))
+        for lambdas in progress(candidates, "Searching lambdas", len(candidates))
+    ]
+    solved = np.isfinite(scores)
+    if not solved.any():
+        raise SolveError("No pair of lambdas solves any labelled instance.")
+    means = np.where(solved, scores, 1.0).mean(axis=1)
+    best = int(np.argmin(np.where(solved.any(axis=1), means, np.inf)))
+    return candidates[best], float(means[best])
+
+
+def shared_body_errors(head: Head, body: Body) -> Callable[..., jax.Array]:
+    """`errors` for `search_lambdas`, where every instance has the same features."""
+    return jax.jit(lambda weights, *rest: label_errors(head, body.features(weights), *rest))

@@ -1,0 +1,74 @@
+"""The training loop: Adam under a warm-up and cosine decay, compiled whole."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from pipbench.methods.method import Task
+from pipbench.methods.settings import setting
+from pipbench.problems.errors import SolveError
+from pipbench.problems.progress import progress
+
+REPORTS = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingSettings:
+    steps: int = setting(2000, 0, 1e8, help="Adam steps", steps=True)
+    learning_rate: float = setting(1e-3, 1e-12, 1e3, help="Adam's peak rate")
+
+
+def adam(steps: int, learning_rate: float) -> optax.GradientTransformation:
+    warm_up = steps // 20
+    schedule = optax.warmup_cosine_decay_schedule(
+        learning_rate / 100, learning_rate, warm_up, steps + 1, learning_rate / 1000
+    )
+    # Losses here fall far below Adam's usual epsilon.
+    return optax.adam(schedule, b2=0.99, eps=1e-18)
+
+
+def train(
+    task: Task[Any],
+    loss: Callable[[Any, jax.Array, Any], jax.Array],
+    weights: Any,
+    data: Any,
+    key: jax.Array,
+) -> Any:
+    """Minimises `loss(weights, key, data)`, and keeps the curve in the task."""
+    settings: TrainingSettings = task.settings
+    if settings.steps == 0:
+        return weights
+    optimiser = adam(settings.steps, settings.learning_rate)
+
+    @jax.jit
+    def advance(weights: Any, state: Any, data: Any, start: Any, stop: Any) -> Any:
+        def step(number: jax.Array, carry: Any) -> Any:
+            weights, state, total = carry
+            value, gradient = jax.value_and_grad(loss)(
+                weights, jax.random.fold_in(key, number), data
+            )
+            updates, state = optimiser.update(gradient, state)
+            return optax.apply_updates(weights, updates), state, total + value
+
+        return jax.lax.fori_loop(start, stop, step, (weights, state, jnp.zeros(())))
+
+    state, data = jax.jit(optimiser.init)(weights), jax.device_put(data)
+    marks = sorted({1, *np.linspace(0, settings.steps, REPORTS + 1).astype(int).tolist()})
+    losses = []
+    for start, stop in progress(pairwise(marks), "Training", len(marks) - 1):
+        weights, state, total = advance(weights, state, data, start, stop)
+        losses.append(float(total) / (stop - start))
+        task.curve.append((stop, losses[-1]))
+        if not np.isfinite(losses[-1]):
+            raise SolveError(f"Training diverged: the loss is not finite by step {stop}.")
+    if min(losses[-3:]) > max(100 * losses[0], 1e-3):
+        raise SolveError(
+            f"Training diverged: the loss rose from {losses[0]:.2g} to {losses[-1]:.2g}."
+        )
+    return weights

@@ -1,0 +1,44 @@
+"""The methods by name. Listing them imports no numerical library."""
+
+import copy
+from typing import TYPE_CHECKING
+
+from pipbench.problems.errors import InputError, describe
+from pipbench.problems.loading import Entry, Registry
+
+if TYPE_CHECKING:
+    from pipbench.methods.method import Method
+
+# Name, class, family, summary.
+_BUILT_IN = [
+    ("mlp", "mlp:Mlp", "paper", "A data-driven MLP from point and parameters to u"),
+    ("mlp-pi2", "mlp_pi2:MlpPi2", "paper", "That MLP's last layer, with a closed-form head"),
+    ("hydra-pi2", "hydra_pi2:HydraPi2", "paper", "A multi-head body, with a closed-form head"),
+    ("pil", "pil:Pil", "paper", "A body trained through the closed-form solve"),
+]
+
+METHODS = Registry(
+    "method",
+    {name: Entry(f"pipbench.methods.{target}", summary) for name, target, _, summary in _BUILT_IN},
+)
+FAMILIES = {name: family for name, _, family, _ in _BUILT_IN}
+
+
+def get_method(method: "str | Method | type[Method]") -> "Method":
+    """A method by its registered name, `path/to/file.py:Name` or `module:Name`, with its name set."""
+    registered, found = METHODS.load(method) if isinstance(method, str) else (None, method)
+
+    from pipbench.methods.method import Method
+    from pipbench.problems.problem import checked_name
+
+    if isinstance(found, type) and issubclass(found, Method):
+        try:
+            found = found()
+        except Exception as error:
+            raise InputError(f"Cannot create {method}: {describe(error)}") from error
+    if not isinstance(found, Method):
+        raise InputError(f"{method} is not a subclass of pipbench.methods.Method.")
+    named = copy.copy(found)
+    named.name = checked_name("method", registered or found.name or type(found).__name__)
+    METHODS.refuse_impostor(named.name, type(found))
+    return named

@@ -1,0 +1,166 @@
+"""A problem: an equation, its fixed instances, and the reference that scores them."""
+
+import hashlib
+import inspect
+import re
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pipbench.problems.cache import cached_rows
+from pipbench.problems.equation import Equation
+from pipbench.problems.errors import InputError, SolveError, canonical, choose
+from pipbench.problems.stored import Stored
+from pipbench.problems.symbols import Field, Floats, Values
+
+SPLITS = ("pool", "test", "validation")
+MOST_INSTANCES = 10_000
+
+
+class Labels(NamedTuple):
+    """Reference solutions, one instance to a row."""
+
+    grid: Floats
+    midpoints: Floats | None
+
+
+@dataclass(kw_only=True, eq=False)
+class Problem:
+    """`solution(at, p)` is the reference, with arrays for coordinates; or give `Stored` arrays.
+
+    `accuracy` bounds the reference's own relative error. `slow` references are cached on disk.
+    Raise `version` with any change that makes earlier scores incomparable.
+    """
+
+    name: str
+    equation: Equation
+    solution: Field | Stored
+    pool: int = 32
+    test: int | Sequence[Values] = 32
+    accuracy: float = 1e-15
+    slow: bool = False
+    version: int = 1
+
+    def __post_init__(self) -> None:
+        self.name = checked_name("problem", self.name)
+        if not (0 < self.pool <= MOST_INSTANCES and 0 < self.test_size <= MOST_INSTANCES):
+            raise InputError(f"The pool and the test set take 1 to {MOST_INSTANCES:,} instances.")
+        self._stored: tuple[Floats, Floats] | None = None
+        if isinstance(self.solution, Stored):
+            self._stored = self.solution.table(self.equation)
+            if not isinstance(self.test, int) or len(self._stored[0]) < self.pool + self.test:
+                raise InputError(
+                    f"{len(self._stored[0])} stored instances do not make a pool of {self.pool} "
+                    f"and a test set of {self.test}."
+                )
+
+    @property
+    def grid(self) -> Floats:
+        """The scoring points, (n, d), with time last."""
+        return self.equation.domain.grid
+
+    @property
+    def midpoints(self) -> Floats:
+        return self.equation.domain.midpoints
+
+    @property
+    def test_size(self) -> int:
+        return self.test if isinstance(self.test, int) else len(self.test)
+
+    @cached_property
+    def edition(self) -> str:
+        """The version, with a digest of the grid and instances. Only equal editions compare."""
+        arrays = [self.grid, self.instances("pool"), self.instances("test")]
+        arrays += self._stored[1:] if self._stored else []
+        digest = hashlib.sha256(b"".join(array.astype("<f8").tobytes() for array in arrays))
+        return f"{self.version}-{digest.hexdigest()[:8]}"
+
+    def reference(self, parameters: Values, points: ArrayLike | None = None) -> Floats:
+        """The reference solution of one instance, at `points` or on the grid."""
+        vector = self.equation.space.pack([parameters])[0]
+        return self._solve(
+            self.grid if points is None else self.equation.domain.checked(points), vector
+        )
+
+    def instances(self, split: str) -> Floats:
+        """The parameter vectors of the `pool`, `test` or `validation` split."""
+        split = choose("split", split, SPLITS)
+        if self._stored:
+            return self._stored[0][self._stored_rows(split)].copy()
+        if split == "test" and not isinstance(self.test, int):
+            return self.equation.space.pack(self.test)
+        seed = zlib.crc32(f"{self.name}/{split}".encode())
+        return self.equation.space.sample(self.pool if split == "pool" else self.test_size, seed)
+
+    def labels(self, split: str) -> Labels:
+        """The reference for each of `instances(split)`."""
+        split = choose("split", split, SPLITS)
+        if self._stored:
+            return Labels(self._stored[1][self._stored_rows(split)].copy(), None)
+        points = np.concatenate([self.grid, self.midpoints])
+        solve, vectors = partial(self._solve, points), self.instances(split)
+        if self.slow:
+            identity = self.edition.encode() + _source_of(self.solution)
+            rows = cached_rows(f"{self.name}-{split}", identity, solve, vectors)
+        else:
+            rows = np.stack([solve(vector) for vector in vectors])
+        return Labels(rows[:, : len(self.grid)], rows[:, len(self.grid) :])
+
+    def pick(self, k: int, seed: int) -> list[int]:
+        """Which K instances of the pool a seed labels. A larger K adds to a smaller one."""
+        return sorted(np.random.RandomState(seed).permutation(self.pool)[:k].tolist())
+
+    def _stored_rows(self, split: str) -> slice:
+        assert self._stored
+        ends = [0, self.pool, self.pool + self.test_size, len(self._stored[0])]
+        start, stop = ends[SPLITS.index(split) :][:2]
+        if start == stop:
+            raise InputError(f"{self.name} stores no instances beyond its pool and test set.")
+        return slice(start, stop)
+
+    def _solve(self, points: Floats, vector: Floats) -> Floats:
+        if isinstance(self.solution, Stored):
+            return self._look_up(points, vector)
+        if not len(points):
+            return np.empty(0)
+        at, p = self.equation.domain.named(points.copy()), self.equation.named(vector.copy())
+        with jax.enable_x64(True):
+            values = np.array(self.solution(at, p), dtype=float)
+        if values.shape != (len(points),):
+            raise InputError(
+                f"The reference of {self.name} gave shape {values.shape} for {len(points)} points."
+            )
+        if not np.isfinite(values).all():
+            raise SolveError(f"The reference of {self.name} is not finite at {vector.tolist()}.")
+        return values
+
+    def _look_up(self, points: Floats, vector: Floats) -> Floats:
+        assert self._stored
+        vectors, values = self._stored
+        matches = np.flatnonzero((vectors == vector).all(axis=1))
+        if not (len(matches) and np.array_equal(points, self.grid)):
+            raise InputError(f"{self.name} has a reference only for stored instances, on the grid.")
+        return np.array(values[matches[0]])
+
+
+def checked_name(kind: str, name: str) -> str:
+    """A name in its canonical spelling. Names become parts of file names, so they are plain."""
+    if not re.fullmatch(r"[a-z0-9][a-z0-9.+-]{0,63}", canonical(name)):
+        raise InputError(
+            f"A {kind}'s name has up to 64 letters, digits, '-', '+' and '.', unlike {name!r}."
+        )
+    return canonical(name)
+
+
+def _source_of(function: object) -> bytes:
+    with suppress(TypeError, OSError):  # Code typed at a prompt has no file.
+        return Path(inspect.getfile(function)).read_bytes()  # type: ignore[arg-type]
+    return b""
