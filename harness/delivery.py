@@ -2,11 +2,12 @@
 
 import sys
 import tempfile
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pipbench.harness.results import Result, write_result
+from pipbench.harness.results import Record, Result, read_result, write_result
 from pipbench.problems.errors import InputError, StoreError
 from pipbench.problems.files import home
 
@@ -45,6 +46,18 @@ class Destination:
 
             if trouble := server_trouble():
                 tell(f"{trouble} Results will wait in {self.folder}.")
+
+    def known(self) -> list[Record]:
+        """The records that are there already."""
+        records = []
+        if self.tracked:
+            with suppress(StoreError):
+                return open_store().records()
+            tell("The store cannot be read, so only the results that wait for it count as done.")
+        for path in self.folder.glob("*.npz"):
+            with suppress(InputError):  # A damaged or foreign file is not a finished run.
+                records.append(read_result(path, arrays=()).record)
+        return records
 
     def deliver(self, result: Result) -> str:
         """Says where the result is now."""

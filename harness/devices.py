@@ -43,12 +43,15 @@ def cpu_name() -> str:
         lines = Path("/proc/cpuinfo").read_text().split("\n\n")[0].splitlines()
         facts = {key.strip(): value.strip() for key, _, value in (x.partition(":") for x in lines)}
         if "model name" in facts:  # Cloud machines give many generations one model name.
-            return f"{facts['model name']} (family {facts.get('cpu family')}, model {facts.get('model')})"
+            generation = f"family {facts.get('cpu family')}, model {facts.get('model')}"
+            return f"{facts['model name']} ({generation})"
     return platform.machine()
 
 
-def thread_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def usable_cores() -> list[int]:
+    if hasattr(os, "sched_getaffinity"):
+        return sorted(os.sched_getaffinity(0))
+    return list(range(os.cpu_count() or 1))
 
 
 def device_name(device: Any) -> str:

@@ -13,7 +13,7 @@ from typing import Any
 
 import scipy
 
-from pipbench.harness.devices import cpu_name, device_name, thread_count
+from pipbench.harness.devices import cpu_name, device_name, usable_cores
 
 LIBRARIES = ("pipbench", "jax", "jaxlib", "flax", "optax", "numpy", "scipy")
 THREAD_VARIABLES = ("OPENBLAS_CORETYPE", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "XLA_FLAGS")
@@ -21,7 +21,7 @@ THREAD_VARIABLES = ("OPENBLAS_CORETYPE", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREAD
 
 def hardware_name(device: Any) -> str:
     """Times are compared only between runs for which this is the same."""
-    host = f"{cpu_name()}, {thread_count()} threads"
+    host = f"{cpu_name()}, {len(usable_cores())} threads"
     return host if device.platform == "cpu" else f"{device_name(device)} on {host}"
 
 
@@ -29,7 +29,7 @@ def describe_environment(device: Any) -> dict[str, Any]:
     blas = scipy.show_config(mode="dicts")["Build Dependencies"]["blas"]
     return {
         "cpu": cpu_name(),
-        "threads": thread_count(),
+        "threads": len(usable_cores()),
         "gpu": None if device.platform == "cpu" else device_name(device),
         "blas": f"{blas.get('name')} {blas.get('version')}",
         "variables": {name: os.environ[name] for name in THREAD_VARIABLES if name in os.environ},

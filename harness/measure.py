@@ -11,11 +11,12 @@ from pipbench.harness.devices import device_name
 from pipbench.harness.environment import describe_environment, hardware_name
 from pipbench.harness.fitted import Fitted, make_task, train
 from pipbench.harness.plan import Plan
-from pipbench.harness.records import blank_record, scored
+from pipbench.harness.records import blank_record, is_open_budget, scored
 from pipbench.harness.results import Record, Result, plain
+from pipbench.harness.sharing import sharing
+from pipbench.harness.sources import source_hash
 from pipbench.harness.timing import SAMPLING_SECONDS, Stopwatch, stopwatch
 from pipbench.methods import Solved
-from pipbench.methods.registry import FAMILIES
 from pipbench.problems.errors import InputError, describe
 from pipbench.problems.progress import progress
 from pipbench.problems.symbols import Floats
@@ -32,9 +33,10 @@ def planned_record(plan: Plan) -> Record:
     """What is known of a run before it starts."""
     name = plan.method.name
     record = blank_record(name, plan.problem, plan.k, plan.seed, plan.split) | {
-        "family": FAMILIES.get(name, "submission"),
+        "seed_matters": plan.seed_matters,
         "budget": plan.budget,
-        "open_budget": plan.budget == "long" or not plan.method.standard_budget,
+        "coverage": plan.method.coverage(plan.settings),
+        "source_hash": source_hash(plan.sources),
         "settings": plain(plan.settings_table),
         "overrides": plain(plan.overrides),
         "device": device_name(plan.device),
@@ -50,7 +52,10 @@ def measure(plan: Plan) -> Result:
     """A crash in the method gives a failed record; it does not raise."""
     result = Result(planned_record(plan), {})
     if not plan.objection:
-        result = _attempt(plan, result.record)
+        with sharing(plan.device) as was_shared:
+            result = _attempt(plan, result.record)
+            result.record["shared_device"] = was_shared()
+    result.record["open_budget"] = is_open_budget(result.record, plan.problem)
     result.record["environment"] = describe_environment(plan.device)
     return result
 
@@ -61,7 +66,7 @@ def _attempt(plan: Plan, record: Record) -> Result:
         labels, task = problem.labels(plan.split), make_task(plan)
     except Exception as error:
         raise InputError(f"The reference of {problem.name} failed: {describe(error)}") from error
-    coverage = plan.method.coverage(plan.settings)
+    coverage = record["coverage"]
     instances = [problem.equation.space.unpack(v) for v in problem.instances(plan.split)[:coverage]]
     midpoints = None if labels.midpoints is None else problem.midpoints
 

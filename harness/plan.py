@@ -1,15 +1,19 @@
-"""A checked request for one run. Everything that can be refused is refused here, before training."""
+"""A checked request for one run. What can be refused is refused here, before training."""
 
 import shlex
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 from pipbench.harness.devices import find_device, memory_limit
+from pipbench.harness.sources import source_files
 from pipbench.methods import Method, get_method
+from pipbench.methods.registry import METHODS
 from pipbench.methods.settings import BUDGETS, as_text, checked, defaults, number
 from pipbench.problems import InputError, Problem, get_problem
 from pipbench.problems.errors import choose, describe
+from pipbench.problems.registry import PROBLEMS
 
 MOST_SEED = 2**32 - 1
 
@@ -24,6 +28,7 @@ class Plan:
     """0 if the method uses no labels."""
     seed: int
     """0 if no seed would change anything."""
+    seed_matters: bool
     budget: str
     split: str
     settings: Any
@@ -35,6 +40,13 @@ class Plan:
     @property
     def settings_table(self) -> dict[str, Any]:
         return asdict(self.settings)
+
+    @property
+    def sources(self) -> list[Path]:
+        """The files of code that decide this run's outcome."""
+        modules: list[str | None] = [type(self.method).__module__, "pipbench.harness.scoring"]
+        modules += [PROBLEMS.module_of(self.problem_spec), METHODS.module_of(self.method_spec)]
+        return source_files(name for name in modules if name)
 
     @property
     def command(self) -> str:
@@ -52,6 +64,15 @@ class Plan:
         return shlex.join(words)
 
 
+def checked_k(problem: Problem, k: int | None, least: int = 0) -> int:
+    what = f"K, for the pool of {problem.pool} that {problem.name} has,"
+    return problem.pool if k is None else int(number(what, k, least, problem.pool, whole=True))
+
+
+def checked_seed(seed: int) -> int:
+    return int(number("The seed", seed, 0, MOST_SEED, whole=True))
+
+
 def make_plan(
     method: str | Method | type[Method],
     problem: str | Problem,
@@ -62,18 +83,18 @@ def make_plan(
     budget: str = "standard",
     split: str = "test",
     device: str | None = None,
+    runs_here: bool = True,
 ) -> Plan:
+    """With `runs_here` false, this machine's memory is no reason to refuse."""
     budget, split = (
         choose("budget", budget, BUDGETS),
         choose("split", split, ("test", "validation")),
     )
-    seed = number("The seed", seed, 0, MOST_SEED, whole=True)
+    seed = checked_seed(seed)
     entry, posed, found = get_method(method), get_problem(problem), find_device(device)
     posed.instances(split)
     labelled = entry.needs_labels(posed.equation)
-    what = f"K, for the pool of {posed.pool} that {posed.name} has,"
-    k = posed.pool if k is None else number(what, k, int(labelled), posed.pool, whole=True)
-    k = k if labelled else 0
+    k = checked_k(posed, k, least=int(labelled)) * labelled
 
     try:
         base = defaults(entry.Settings, entry.tuned, posed.name, budget)
@@ -85,18 +106,20 @@ def make_plan(
         raise
     except Exception as error:
         raise InputError(f"{entry.name} rejects its settings: {describe(error)}") from error
-    if needed > memory_limit(found):
+    if runs_here and needed > memory_limit(found):
         raise InputError(
             f"These settings need about {needed / 1e9:,.0f} GB of memory, and the "
             f"{found.platform.upper()} has {memory_limit(found) / 1e9:,.0f} GB."
         )
+    seed_matters = not (objection or (entry.deterministic and k in (0, posed.pool)))
     return Plan(
         method=entry,
         problem=posed,
         method_spec=method if isinstance(method, str) else entry.name,
         problem_spec=problem if isinstance(problem, str) else posed.name,
-        k=k,
-        seed=0 if entry.deterministic and k in (0, posed.pool) else seed,
+        k=0 if objection else k,
+        seed=seed if seed_matters else 0,
+        seed_matters=seed_matters,
         budget=budget,
         split=split,
         settings=typed,

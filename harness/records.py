@@ -6,11 +6,18 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+import numpy as np
+
 from pipbench.harness.results import FORMAT, Record, Result
 from pipbench.harness.scoring import failed_rows, score, shown_rows
+from pipbench.methods.registry import FAMILIES
 from pipbench.problems import Problem
 from pipbench.problems.problem import Labels
 from pipbench.problems.symbols import Floats
+
+
+def new_stamp() -> Record:
+    return {"id": uuid.uuid4().hex, "created": datetime.now(UTC).isoformat(timespec="microseconds")}
 
 
 def blank_record(method: str, problem: Problem, k: int, seed: int, split: str = "test") -> Record:
@@ -18,22 +25,23 @@ def blank_record(method: str, problem: Problem, k: int, seed: int, split: str = 
     equation = problem.equation
     return {
         "format": FORMAT,
-        "id": uuid.uuid4().hex,
-        "created": datetime.now(UTC).isoformat(timespec="microseconds"),
+        **new_stamp(),
         "method": method,
-        "family": "submission",
+        "family": FAMILIES.get(method, "submission"),
         "problem": problem.name,
         "problem_version": problem.edition,
         "split": split,
         "k": k,
         "seed": seed,
+        "seed_matters": False,
         "budget": "standard",
-        "open_budget": True,
+        "open_budget": False,
         "settings": {},
         "overrides": {},
         "status": "ok",
         "reason": None,
         "labelled": problem.pick(k, seed),
+        "coverage": None,
         "instances": [],
         "failed_instances": 0,
         "failures": {},
@@ -59,6 +67,16 @@ def blank_record(method: str, problem: Problem, k: int, seed: int, split: str = 
             "accuracy": problem.accuracy,
         },
     }
+
+
+def is_open_budget(record: Record, problem: Problem) -> bool:
+    """Whether the entry trained beyond the standard limit, or does not say how long it trained."""
+    if record["budget"] == "long":
+        return True
+    if record["method"] in FAMILIES or record["status"] != "ok":
+        return False  # A built-in's standard budget is its steps, however slow the machine.
+    fit = record["seconds"]["fit"]
+    return fit is None or bool(fit > problem.training_limit)
 
 
 def scored(
@@ -92,6 +110,7 @@ def scored(
     arrays: dict[str, Any] = {
         "predictions": predictions,
         "parameters": problem.instances(record["split"])[rows],
+        "shown": np.array(shown, dtype=float),
         "shown_predictions": predictions[shown],
         "shown_references": reference[shown],
     }

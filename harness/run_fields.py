@@ -1,6 +1,7 @@
 """A record as MLflow's parameters, metrics and tags, and back."""
 
 import json
+import re
 from collections.abc import Mapping
 
 from pipbench.harness.results import Record
@@ -27,12 +28,27 @@ def metrics_of(record: Record) -> dict[str, float]:
     return {name: value for name, value in values.items() if isinstance(value, int | float)}
 
 
+def history_metrics(record: Record) -> dict[str, float]:
+    return {
+        re.sub(r"[^\w.-]+", "_", f"{name}.{quantity}"): point[quantity]
+        for name, point in record["benchmarks"].items()
+        for quantity in ("seconds", "error")
+        if point[quantity] is not None
+    }
+
+
 def tags_of(record: Record) -> dict[str, str]:
     """The record travels in tags too, so that one search reads a whole store."""
-    text = json.dumps(record | {"samples": None}, separators=(",", ":"))
+    few = {name: times[:: len(times) // 16 + 1] for name, times in record["samples"].items()}
+    labels = {name: str(record[name]) for name in ("status", "hardware", "origin")}
+    commit = {"commit": str(record["environment"].get("commit"))}
+    return record_tags(record | {"samples": few}) | labels | commit
+
+
+def record_tags(record: Record) -> dict[str, str]:
+    text = json.dumps(record, separators=(",", ":"))
     starts = range(0, len(text), TAG_LENGTH)
-    tags = {f"pipbench.record.{start:09}": text[start : start + TAG_LENGTH] for start in starts}
-    return tags | {name: str(record[name]) for name in ("status", "hardware", "origin")}
+    return {f"pipbench.record.{start:09}": text[start : start + TAG_LENGTH] for start in starts}
 
 
 def record_in(tags: Mapping[str, str]) -> Record:

@@ -10,7 +10,7 @@ import os
 import sqlite3
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -32,13 +32,21 @@ from mlflow.entities import Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
-from pipbench.harness.results import Record, Result, read_result
-from pipbench.harness.run_fields import metrics_of, params_of, record_in, tags_of
+from pipbench.harness.results import ARRAYS, Record, Result, read_result
+from pipbench.harness.run_fields import (
+    history_metrics,
+    metrics_of,
+    params_of,
+    record_in,
+    record_tags,
+    tags_of,
+)
 from pipbench.problems.errors import StoreError
 from pipbench.problems.files import home
 
 EXPERIMENT = "pipbench"
 PAGE = 1000
+MOST_CURVE_POINTS = 500
 PROBE_SECONDS = 3
 
 
@@ -99,36 +107,52 @@ class Store:
                 if uri is None:
                     _follow_move(database, self._experiment, str(artifacts))
 
-    def log_file(self, path: Path) -> bool:
-        """Moves a result file into the store. False if that run was there already."""
+    def log_file(self, path: Path) -> None:
+        """Moves a result file into the store, unless that run is there already."""
         with _reporting(), self._lock:
             if not path.exists():  # Another process emptied the outbox first.
-                return True
-            record, arrays = read_result(path)
+                return
+            record, arrays = read_result(path, ["curve"])
             twins = self._search(f"tags.`pipbench.id` = '{record['id']}'")
-            is_new = not any("pipbench.complete" in run.data.tags for run in twins)
-            if is_new:
+            if not any("pipbench.complete" in run.data.tags for run in twins):
                 for half in twins:
                     self._client.delete_run(half.info.run_id)
                 self._log(record, arrays.get("curve", []), path)
             path.unlink()
-            return is_new
 
     def records(self) -> list[Record]:
         """Every complete run, oldest first, each with its MLflow id as `run_id`."""
+        return self._records("pipbench.complete")
+
+    def history(self) -> list[Record]:
+        """What the regression gate has measured, oldest first."""
+        return self._records("pipbench.history")
+
+    def log_history(self, record: Record) -> None:
+        """One commit's benchmarks on one kind of hardware."""
+        now, labels = int(time.time() * 1000), {key: record[key] for key in ("commit", "hardware")}
+        metrics = [Metric(name, value, now, 0) for name, value in history_metrics(record).items()]
+        with _reporting(), self._lock:
+            name, tags = f"benchmarks at {record['commit'][:8]}", record_tags(record) | labels
+            run_id = self._client.create_run(self._experiment, tags=tags, run_name=name).info.run_id
+            self._client.log_batch(run_id, metrics)
+            self._client.set_terminated(run_id)
+            self._client.set_tag(run_id, "pipbench.history", "true")
+
+    def _records(self, mark: str) -> list[Record]:
         with _reporting():
-            runs = self._search("tags.`pipbench.complete` = 'true'")
+            runs = self._search(f"tags.`{mark}` = 'true'")
         found = {}
         for run in runs:
             record = record_in(run.data.tags)
             found[record["id"]] = record | {"run_id": run.info.run_id}
         return sorted(found.values(), key=lambda record: record["created"])
 
-    def result(self, record: Record) -> Result:
+    def result(self, record: Record, arrays: Collection[str] = ARRAYS) -> Result:
         """The whole of one of `records()`, arrays and timing samples included."""
         with _reporting(), tempfile.TemporaryDirectory() as folder:
             path = self._client.download_artifacts(record["run_id"], "result.npz", folder)
-            return read_result(Path(path))
+            return read_result(Path(path), arrays)
 
     def _find_experiment(self, artifacts: str | None) -> str:
         experiment = self._client.get_experiment_by_name(EXPERIMENT)
@@ -143,7 +167,8 @@ class Store:
         return str(experiment.experiment_id)
 
     def _search(self, condition: str) -> list[Any]:
-        runs, token = [], None
+        runs: list[Any] = []
+        token = None
         while True:
             page = self._client.search_runs(
                 [self._experiment], condition, max_results=PAGE, page_token=token
@@ -161,7 +186,10 @@ class Store:
             run_name=f"{record['method']} on {record['problem']}",
         ).info.run_id
         metrics = [Metric(name, value, now, 0) for name, value in metrics_of(record).items()]
-        metrics += [Metric("loss", float(loss), now, int(step)) for step, loss in curve]
+        thinned = curve[:: len(curve) // MOST_CURVE_POINTS + 1]
+        metrics += [
+            Metric("loss", loss, now, int(step)) for step, loss in thinned if 0 <= step < 1e15
+        ]
         params = [Param(*pair) for pair in params_of(record).items()]
         client.log_batch(run_id, metrics, params, [RunTag(*tag) for tag in tags_of(record).items()])
         with tempfile.TemporaryDirectory() as folder:

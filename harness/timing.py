@@ -43,9 +43,9 @@ class Stopwatch:
                 break
         return samples
 
-    def hear(self, event: str, start: float, end: float, **_: Any) -> None:
+    def hear(self, event: str, start_time: float, end_time: float, **kwargs: Any) -> None:
         if event.startswith("/jax/core/compile/"):
-            self._spans.append((start, end))
+            self._spans.append((start_time, end_time))
 
 
 def covered(spans: list[tuple[float, float]]) -> float:

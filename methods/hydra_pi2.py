@@ -41,9 +41,9 @@ def train_hydra(task: Task[Any], body: Body) -> Weights:
             picks = jax.random.randint(key, (task.settings.batch,), 0, len(grid))
             grid, labels = grid[picks], labels[picks]
         hidden = body.features(weights["body"])(grid, [""])[""]
-        return jnp.mean((weights["heads"] @ hidden - labels.T) ** 2)
+        return jnp.mean((weights["heads"].astype("float32") @ hidden - labels.T) ** 2)
 
-    heads = jnp.zeros((len(task.labels), body.size), "float32")
+    heads = jnp.zeros((len(task.labels), body.size))
     scale = float(task.labels.std()) or 1.0
     data = [array.astype("float32") for array in (task.grid, task.labels.T / scale)]
     weights = {"body": body.initial(body_key), "heads": heads}
@@ -53,12 +53,11 @@ def train_hydra(task: Task[Any], body: Body) -> Weights:
 class HydraPi2(Method):
     Settings = HydraPi2Settings
     tuned = tuned_defaults("hydra-pi2")
-    standard_budget = True
 
     def fit(self, task: Task[HydraPi2Settings]) -> HeadSolver:
         body, head = Body.over(task.equation, task.settings), Head(task.equation, task.settings)
-        weights = train_hydra(task, body)
-        lambdas, _ = search_lambdas(task, shared_body_errors(head, body), weights)
+        trained = train_hydra(task, body)
+        weights, lambdas = search_lambdas(task, shared_body_errors(head, body), [trained])
         return head_solver(head, body, weights, lambdas)
 
     def memory(self, equation: Equation, settings: HydraPi2Settings, k: int) -> float:

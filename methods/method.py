@@ -59,8 +59,6 @@ class Method(ABC):
     uses_labels: bool = True
     deterministic: bool = False
     """True if the seed changes nothing, given the same labels."""
-    standard_budget: bool = False
-    """True if the defaults keep to the standard budget. Otherwise the entry is open-budget."""
     Settings: ClassVar[type] = NoSettings
     tuned: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     """Defaults that differ by problem, under its name, and those of the smoke budget."""

@@ -14,18 +14,20 @@ from pipbench.methods.method import Method, Task, tuned_defaults
 from pipbench.methods.numerics.body import Body, BodySettings, Features, Weights
 from pipbench.methods.numerics.memory import body_bytes
 from pipbench.methods.numerics.training import TrainingSettings, train
-from pipbench.methods.settings import setting
+from pipbench.methods.settings import like, setting
 from pipbench.problems.equation import Equation
 from pipbench.problems.symbols import Array
 
 
 @dataclass(frozen=True, kw_only=True)
 class MlpSettings(BodySettings, TrainingSettings):
-    widths: tuple[int, ...] = setting((128,) * 4, 1, 1e6, help="Units in each hidden layer")
-    frequency: float = setting(1.0, 1e-3, 1e3, help="F: the first layer is multiplied by F pi")
-    gain: float = setting(1.0, 1e-4, 100, help="Scale of the later layers' Glorot initialisation")
-    steps: int = setting(10_000, 0, 1e8, help="Adam steps", steps=True)
-    parameter_spread: float = setting(0.1, 1e-4, 1e3, help="`spread` for the parameter inputs")
+    widths: tuple[int, ...] = like(BodySettings, "widths", (64,) * 4)
+    frequency: float = like(BodySettings, "frequency", 1.0)
+    spread: tuple[float, ...] = like(BodySettings, "spread", (1.0,))
+    gain: float = like(BodySettings, "gain", 1.0)
+    steps: int = like(TrainingSettings, "steps", 8000)
+    learning_rate: float = like(TrainingSettings, "learning_rate", 3e-3)
+    parameter_spread: float = setting(0.03, 1e-4, 1e3, help="`spread` for the parameter inputs")
     batch: int = setting(1024, 1, 1e9, help="Labelled values in each step")
 
 
@@ -86,7 +88,6 @@ class MlpSolver(CompiledSolver):
 class Mlp(Method):
     Settings = MlpSettings
     tuned = tuned_defaults("mlp")
-    standard_budget = True
 
     def fit(self, task: Task[MlpSettings]) -> MlpSolver:
         body = mlp_body(task.equation, task.settings)

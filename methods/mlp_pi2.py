@@ -36,7 +36,7 @@ class MlpPi2Solver(MlpSolver):
 
     def coefficients(self, state: Weights, vector: jax.Array) -> tuple[Any, Any]:
         basis = self.head.collocation.basis(instance_features(self.body, state, vector))
-        linear_solve = self.head.linear_solve(basis, self.lambdas, reused=False)
+        linear_solve = self.head.linear_solve(basis, self.lambdas)
         head, settled = self.head.solve(linear_solve, basis.interior, vector)
         return (vector, head), jnp.logical_not(settled)
 
@@ -44,7 +44,6 @@ class MlpPi2Solver(MlpSolver):
 class MlpPi2(Method):
     Settings = MlpPi2Settings
     tuned = tuned_defaults("mlp-pi2", over=Mlp.tuned)
-    standard_budget = True
 
     def fit(self, task: Task[MlpPi2Settings]) -> MlpPi2Solver:
         body, head = mlp_body(task.equation, task.settings), Head(task.equation, task.settings)
@@ -58,7 +57,7 @@ class MlpPi2(Method):
 
             return jax.lax.map(one, (vectors, labels))
 
-        return MlpPi2Solver(head, body, weights, search_lambdas(task, errors, weights)[0])
+        return MlpPi2Solver(head, body, *search_lambdas(task, errors, [weights]))
 
     def memory(self, equation: Equation, settings: MlpPi2Settings, k: int) -> float:
         training = body_bytes(equation, settings, settings.batch)

@@ -18,7 +18,7 @@ from pipbench.methods.numerics.head_solver import HeadSolver, head_solver
 from pipbench.methods.numerics.labelled import label_errors
 from pipbench.methods.numerics.memory import collocation_bytes
 from pipbench.methods.numerics.training import TrainingSettings, train
-from pipbench.methods.settings import setting
+from pipbench.methods.settings import like, setting
 from pipbench.problems.equation import Equation
 
 LAMBDA_PACE = 10.0
@@ -27,7 +27,7 @@ LAMBDA_PACE = 10.0
 
 @dataclass(frozen=True, kw_only=True)
 class PilSettings(BodySettings, HeadSettings, TrainingSettings):
-    steps: int = setting(50, 0, 1e8, help="Adam steps", steps=True)
+    steps: int = like(TrainingSettings, "steps", 50)
     batch: int = setting(4, 1, 1e4, help="Labelled instances in each step")
     pde_weight: float = setting(0.1, 1e-12, 1e12, help="The starting value of lambda_PDE")
     ridge: float = setting(1e-16, 1e-40, 1e12, help="The starting value of lambda_PI")
@@ -40,7 +40,6 @@ def _lambdas(weights: Weights) -> Lambdas:
 class Pil(Method):
     Settings = PilSettings
     tuned = tuned_defaults("pil")
-    standard_budget = True
 
     def fit(self, task: Task[PilSettings]) -> HeadSolver:
         settings = task.settings

@@ -15,6 +15,22 @@ _BUILT_IN = [
     ("mlp-pi2", "mlp_pi2:MlpPi2", "paper", "That MLP's last layer, with a closed-form head"),
     ("hydra-pi2", "hydra_pi2:HydraPi2", "paper", "A multi-head body, with a closed-form head"),
     ("pil", "pil:Pil", "paper", "A body trained through the closed-form solve"),
+    ("cheb-otl", "cheb_otl:ChebOtl", "paper", "Chebyshev one-shot transfer; uses no labels"),
+    ("gd-head", "gd_head:GdHead", "paper", "A frozen body, with Adam on the head"),
+    ("pinn", "pinn:Pinn", "paper", "A PINN trained from scratch for each instance"),
+    (
+        "random-features",
+        "random_features:RandomFeatures",
+        "control",
+        "The closed-form head on an untrained body",
+    ),
+    (
+        "interpolation",
+        "interpolation:Interpolation",
+        "control",
+        "POD and regression over the parameters; no physics",
+    ),
+    ("classical", "classical:Classical", "control", "A spectral solver; learns nothing"),
 ]
 
 METHODS = Registry(
@@ -25,7 +41,7 @@ FAMILIES = {name: family for name, _, family, _ in _BUILT_IN}
 
 
 def get_method(method: "str | Method | type[Method]") -> "Method":
-    """A method by its registered name, `path/to/file.py:Name` or `module:Name`, with its name set."""
+    """A method by its registered name, `path/to/file.py:Name` or `module:Name`."""
     registered, found = METHODS.load(method) if isinstance(method, str) else (None, method)
 
     from pipbench.methods.method import Method

@@ -27,6 +27,11 @@ def setting(
     return field(default=default, metadata={"range": (low, high), "help": help, "steps": steps})
 
 
+def like(kind: type, name: str, default: T) -> T:
+    """A setting inherited from `kind`, with another default."""
+    return field(default=default, metadata=next(f.metadata for f in fields(kind) if f.name == name))
+
+
 @dataclass(frozen=True)
 class NoSettings:
     pass

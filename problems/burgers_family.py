@@ -42,4 +42,5 @@ PROBLEM = Problem(
     test=240,
     accuracy=1e-7,
     slow=True,
+    training_limit=600.0,
 )

@@ -9,10 +9,10 @@ from math import factorial
 
 import jax
 import numpy as np
-from scipy.interpolate import RegularGridInterpolator
 
 from pipbench.problems.domain import Domain, tensor_points
 from pipbench.problems.problem import Problem
+from pipbench.problems.splines import grid_spline
 from pipbench.problems.stored import Stored
 from pipbench.problems.symbols import Floats
 
@@ -53,15 +53,7 @@ def _reference_function(problem: Problem, vector: Floats) -> Callable[[Floats], 
     parameters, domain = problem.equation.space.unpack(vector), problem.equation.domain
     if not isinstance(problem.solution, Stored):
         return lambda points: problem.reference(parameters, points)
-    smallest = min(domain.shape)
-    spline: Callable[[Floats], Floats] = RegularGridInterpolator(
-        [axis.nodes for axis in domain.axes],
-        problem.reference(parameters).reshape(domain.shape),
-        method="quintic" if smallest > 5 else "cubic" if smallest > 3 else "linear",
-        bounds_error=False,
-        fill_value=None,
-    )
-    return spline
+    return grid_spline(domain, problem.reference(parameters))
 
 
 def _differences(

@@ -87,4 +87,4 @@ class Domain:
                 f"Point {row} has {axis.name} = {array[row, column]:g}, "
                 f"outside the domain's [{axis.low:g}, {axis.high:g}]."
             )
-        return np.clip(array, self.low, self.high)
+        return np.asarray(np.clip(array, self.low, self.high))

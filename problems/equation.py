@@ -138,7 +138,7 @@ class Equation:
         vector: Array,
         partials: bool = False,
     ) -> Any:
-        def one(jet: Jet, point: jax.Array) -> jax.Array:
+        def one(jet: Jet, point: Array) -> jax.Array:
             u = Unknown(self.domain.letters, jet.__getitem__)
             return _scalar(term(u, self.domain.named(point), vector))
 

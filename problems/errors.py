@@ -18,6 +18,10 @@ class SolveError(RuntimeError):
     """A solver or a reference cannot vouch for its answer to one instance."""
 
 
+class Rejected(RuntimeError):
+    """A well-formed result claims something that its predictions do not bear out."""
+
+
 class StoreError(RuntimeError):
     """The store of results cannot be reached or written."""
 

@@ -39,6 +39,9 @@ class Registry:
             found.setdefault(canonical(point.name), Entry(point.value, f"From {point.value}"))
         return found
 
+    def summaries(self) -> dict[str, str]:
+        return {name: entry.summary for name, entry in self.entries().items()}
+
     def load(self, spec: str) -> tuple[str | None, object]:
         """The registered name, if `spec` is one, and the object that it stands for."""
         if ":" in spec:
@@ -48,6 +51,14 @@ class Registry:
         entries = self.built_in if canonical(spec) in self.built_in else self.entries()
         name = choose(self.kind, spec, entries)
         return name, _load_target(entries[name].target)
+
+    def module_of(self, spec: str) -> str | None:
+        """The name of the module that `spec` loads, if it names one."""
+        if ":" not in spec:
+            entry = self.built_in.get(canonical(spec)) or self.entries().get(canonical(spec))
+            return self.module_of(entry.target) if entry else None
+        source = spec.rpartition(":")[0]
+        return _run_file(Path(source)).__name__ if source.endswith(".py") else source
 
     def refuse_impostor(self, name: str, candidate: object) -> None:
         """Results are ranked by name, so a built-in name is for the built-in alone."""

@@ -88,7 +88,7 @@ class ParameterSpace:
         """Many rows as named arrays, one instance to a row."""
         return {name: vectors[:, place] for name, place in self._places.items()}
 
-    def normalised(self, vectors: Array) -> Array:
+    def normalised(self, vectors: Array) -> Any:
         """Maps each range to [-1, 1]."""
         return (2 * vectors - (self.low + self.high)) / (self.high - self.low)
 
@@ -99,7 +99,7 @@ class ParameterSpace:
         unit = (strata + random.random_sample(strata.shape)) / count
         span = self.high - self.low
         whole = self.low + np.floor(unit * (span + 1))
-        return np.where(self._integer, whole, self.high - unit * span)
+        return np.asarray(np.where(self._integer, whole, self.high - unit * span))
 
     def _wrong_names(self, values: Values) -> InputError:
         for name in values:

@@ -37,7 +37,8 @@ class Problem:
     """`solution(at, p)` is the reference, with arrays for coordinates; or give `Stored` arrays.
 
     `accuracy` bounds the reference's own relative error. `slow` references are cached on disk.
-    Raise `version` with any change that makes earlier scores incomparable.
+    Raise `version` with any change that makes earlier scores incomparable. An entry that trains
+    for more than `training_limit` seconds is marked as open-budget.
     """
 
     name: str
@@ -48,6 +49,7 @@ class Problem:
     accuracy: float = 1e-15
     slow: bool = False
     version: int = 1
+    training_limit: float = 120.0
 
     def __post_init__(self) -> None:
         self.name = checked_name("problem", self.name)

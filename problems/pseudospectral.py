@@ -11,6 +11,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from numpy.typing import NDArray
 
 from pipbench.problems.equation import Equation
 from pipbench.problems.errors import SolveError
@@ -76,11 +77,12 @@ class _Waves:
         self.k = np.arange(count)
         self.table = np.exp(np.outer(self.angles, self.k)) if len(positions) <= 512 else None
 
-    def sum(self, modes: Array, where: Array) -> Floats:
+    def sum(self, modes: Array, where: NDArray[np.intp]) -> Floats:
         doubled = np.where(self.k > 0, 2, 1) * np.asarray(modes)
         if self.table is not None:
             return np.asarray(np.einsum("ij,j->i", self.table[where], doubled).real)
-        return np.polynomial.polynomial.polyval(np.exp(self.angles[where]), doubled).real
+        series = np.polynomial.polynomial.polyval(np.exp(self.angles[where]), doubled)
+        return np.asarray(series.real, dtype=float)
 
 
 def _low_modes(

@@ -1,22 +1,34 @@
 """The `pipbench` command. Each command imports what it needs when it runs, so help is instant."""
 
+from collections.abc import Callable
+
 import typer
 
-from pipbench.harness.cli import listing, run
+from pipbench.harness.cli import check, compare, exchange, leaderboard, listing, run, sweep
 from pipbench.harness.cli.common import reporting
 
 app = typer.Typer(
-    help="Rank methods that learn from a few solved differential equations and solve new ones fast.",
+    help="Rank methods that learn from a few solved differential equations to solve new ones.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
 
-for name, command in {
+COMMANDS: dict[str, Callable[..., None]] = {
     "run": run.run,
     "list": listing.list_names,
-}.items():
+    "check": check.check,
+    "sweep": sweep.sweep,
+    "submit": exchange.submit,
+    "verify": exchange.verify,
+    "add": exchange.add,
+    "compare": compare.compare,
+    "export": exchange.export,
+    "score": exchange.score,
+    "leaderboard": leaderboard.leaderboard,
+}
+for name, command in COMMANDS.items():
     app.command(name)(reporting(command))
 
 

@@ -7,11 +7,12 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 import typer
 
-from pipbench.problems.errors import InputError, StoreError, describe
+from pipbench.leaderboard.markup import one_line
+from pipbench.problems.errors import InputError, Rejected, SolveError, StoreError, describe
 
 _NAMES = "a registered name, path/to/file.py:Name or module:Name"
 MethodOption = Annotated[str, typer.Option("--method", "-m", help=f"The method: {_NAMES}.")]
@@ -27,6 +28,10 @@ DeviceOption = Annotated[
 OutOption = Annotated[
     Path | None, typer.Option(help="Write result files into this folder, and leave MLflow out.")
 ]
+ExtraProblems = Annotated[
+    list[str] | None,
+    typer.Option("--problem", "-p", help="A problem of your own that the file has runs on."),
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -37,13 +42,17 @@ def reporting(command: Callable[..., None]) -> Callable[..., None]:
     def wrapper(**options: Any) -> None:
         try:
             command(**options)
-        except (InputError, StoreError) as error:
-            typer.echo(
-                f"Error: {describe(error) if isinstance(error, InputError) else error}", err=True
-            )
-            raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+        except InputError as error:
+            _fail(describe(error), 2)
+        except (Rejected, SolveError, StoreError) as error:
+            _fail(str(error), 1)
 
     return wrapper
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    typer.echo(f"Error: {one_line(message)}", err=True)
+    raise typer.Exit(code) from None
 
 
 @contextmanager
@@ -79,12 +88,7 @@ def print_json(value: Any) -> None:
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
     """Left-aligned columns. Nothing is wrapped or cut, so the output can be piped."""
-    rows = [[printable(cell) for cell in row] for row in rows]
+    rows = [[one_line(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         typer.echo("  ".join(map(str.ljust, row, widths)).rstrip())
-
-
-def printable(text: str) -> str:
-    """Text from a file, without the control characters that a terminal would obey."""
-    return "".join(character if character.isprintable() else " " for character in text)

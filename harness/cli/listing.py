@@ -1,22 +1,28 @@
 """`pipbench list`."""
 
+from collections.abc import Callable
 from dataclasses import fields
 from typing import Annotated
 
 import typer
 
 from pipbench.harness.cli.common import print_table, stdout_reserved
+from pipbench.harness.sweep.suite import SUITES
 from pipbench.methods.registry import METHODS, get_method
 from pipbench.methods.settings import as_text, defaults
 from pipbench.problems.errors import InputError, choose
 from pipbench.problems.registry import PROBLEMS, get_problem
 
-REGISTRIES = {"problems": PROBLEMS, "methods": METHODS}
+NAMES: dict[str, Callable[[], dict[str, str]]] = {
+    "problems": PROBLEMS.summaries,
+    "methods": METHODS.summaries,
+    "suites": lambda: SUITES,
+}
 
 
 def list_names(
     what: Annotated[
-        str | None, typer.Argument(help="problems, methods, matrix or settings.")
+        str | None, typer.Argument(help="problems, methods, suites, matrix or settings.")
     ] = None,
     method: Annotated[
         str | None, typer.Option("--method", "-m", help="For matrix and settings.")
@@ -25,19 +31,19 @@ def list_names(
         str | None, typer.Option("--problem", "-p", help="For matrix and settings.")
     ] = None,
 ) -> None:
-    """List the problems and methods, which pairs run, or a method's settings."""
+    """List the problems, methods and suites, which pairs run, or a method's settings."""
     if what is None:
-        for number, name in enumerate(REGISTRIES):
-            typer.echo("\n" * bool(number) + name.capitalize())
-            print_table([(f"  {key}", x.summary) for key, x in REGISTRIES[name].entries().items()])
+        for number, (title, names) in enumerate(NAMES.items()):
+            typer.echo("\n" * bool(number) + title.capitalize())
+            print_table([(f"  {name}", summary) for name, summary in names().items()])
         return
-    what = choose("list", what, [*REGISTRIES, "matrix", "settings"])
+    what = choose("list", what, [*NAMES, "matrix", "settings"])
     if what == "matrix":
         _matrix(method, problem)
     elif what == "settings":
         _settings(method, problem)
     else:
-        print_table([(name, entry.summary) for name, entry in REGISTRIES[what].entries().items()])
+        print_table(list(NAMES[what]().items()))
 
 
 def _matrix(method: str | None, problem: str | None) -> None:

@@ -1,5 +1,6 @@
 """Where an equation is enforced, and what a body's features are there."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -32,6 +33,9 @@ class CollocationSettings:
         if 1 in self.points:
             raise InputError("Setting 'points' needs at least 2 on each axis.")
         return [count or automatic for count in per_axis("points", self.points, equation)]
+
+    def count(self, equation: Equation) -> int:
+        return math.prod(self.counts(equation))
 
 
 class Basis(NamedTuple):

@@ -64,10 +64,12 @@ class Head:
         rows = self.rows(basis, coefficients, lambdas)
         return rows, ridge.factorise(rows, lambdas.ridge, self.settings.factorisation)
 
-    def linear_solve(self, basis: Basis, lambdas: Lambdas, reused: bool = True) -> LinearSolve:
-        """Factors here, once, if the operator is fixed and will be `reused`."""
-        if self.operator_is_fixed and (reused or self.equation.nonlinear):
-            rows, factor = self.fixed_factor(basis, lambdas)
+    def linear_solve(
+        self, basis: Basis, lambdas: Lambdas, factored: tuple[jax.Array, ridge.Factor] | None = None
+    ) -> LinearSolve:
+        """Uses `factored`, from `fixed_factor`; or factors here, if an iteration can reuse that."""
+        if factored or (self.operator_is_fixed and self.equation.nonlinear):
+            rows, factor = factored or self.fixed_factor(basis, lambdas)
             return lambda _, right: ridge.solve_factored(
                 factor, rows, self.weighted(right, lambdas), lambdas.ridge
             )
@@ -113,7 +115,7 @@ class Head:
     def linearised(
         self, linear: Jet, source: jax.Array, old: Jet, vector: Array
     ) -> tuple[Jet, jax.Array]:
-        """The coefficients and source of the equation, with its nonlinear part expanded at `old`."""
+        """The equation's coefficients and source, with its nonlinear part expanded at `old`."""
         coefficients = dict(linear)
         right = source - self.equation.nonlinear_at(old, self.points, vector)
         partials = self.equation.nonlinear_partials(old, self.points, vector)

@@ -1,6 +1,6 @@
 """How well a closed-form head reproduces labelled instances, and the lambdas that do it best."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -42,7 +42,9 @@ def label_errors(
 ) -> jax.Array:
     """The relative L2 error on each instance, or NaN where the iteration did not settle."""
     basis = head.collocation.basis(features)
-    linear_solve = head.linear_solve(basis, lambdas, reused=len(vectors) > 1)
+    shared = head.operator_is_fixed and len(vectors) > 1
+    factored = head.fixed_factor(basis, lambdas) if shared else None
+    linear_solve = head.linear_solve(basis, lambdas, factored)
 
     def one(vector: Array) -> jax.Array:
         weights, settled = head.solve(linear_solve, basis.interior, vector, unrolled)
@@ -50,26 +52,28 @@ def label_errors(
 
     heads = jax.vmap(one)(vectors) if head.operator_is_fixed else jax.lax.map(one, vectors)
     misses = heads @ features(head.equation.domain.grid, [""])[""] - labels
-    return jnp.linalg.norm(misses, axis=1) / jnp.linalg.norm(labels, axis=1)
+    return jnp.asarray(jnp.linalg.norm(misses, axis=1) / jnp.linalg.norm(labels, axis=1))
 
 
 def search_lambdas(
-    task: Task[Any], errors: Callable[[Weights, Lambdas, Array, Array], jax.Array], weights: Weights
-) -> tuple[Lambdas, float]:
-    """The grid search of Wong et al., and the mean error that its winner has on the labels."""
+    task: Task[Any],
+    errors: Callable[[Weights, Lambdas, Array, Array], jax.Array],
+    bodies: Sequence[Weights],
+) -> tuple[Weights, Lambdas]:
+    """The grid search of Wong et al.: the one of `bodies`, and the lambdas, that fit best."""
     settings: SearchSettings = task.settings
     vectors, labels = (rows[: settings.search_instances] for rows in (task.vectors, task.labels))
-    candidates = [Lambdas(*pair) for pair in product(settings.pde_weights, settings.ridges)]
+    grid = [Lambdas(*pair) for pair in product(settings.pde_weights, settings.ridges)]
+    candidates: list[tuple[Weights, Lambdas]] = list(product(bodies, grid))
     scores = [
-        np.asarray(errors(weights, lambdas, vectors, labels))
-        for lambdas in progress(candidates, "Searching lambdas", len(candidates))
+        np.asarray(errors(*candidate, vectors, labels))
+        for candidate in progress(candidates, "Searching lambdas", len(candidates))
     ]
     solved = np.isfinite(scores)
     if not solved.any():
         raise SolveError("No pair of lambdas solves any labelled instance.")
     means = np.where(solved, scores, 1.0).mean(axis=1)
-    best = int(np.argmin(np.where(solved.any(axis=1), means, np.inf)))
-    return candidates[best], float(means[best])
+    return candidates[int(np.argmin(np.where(solved.any(axis=1), means, np.inf)))]
 
 
 def shared_body_errors(head: Head, body: Body) -> Callable[..., jax.Array]:

@@ -1,6 +1,5 @@
 """Estimates of a run's peak memory, from which impossible sizes are refused before training."""
 
-import math
 from itertools import pairwise
 
 from pipbench.methods.compiled import POINTS_AT_ONCE
@@ -21,6 +20,6 @@ def collocation_bytes(
     equation: Equation, body: BodySettings, collocation: CollocationSettings, kept_solves: int = 1
 ) -> float:
     """The body with its derivatives, and the rows and factors of `kept_solves` linear solves."""
-    points, size = math.prod(collocation.counts(equation)), sum(body.widths)
+    points, size = collocation.count(equation), sum(body.widths)
     solves = 8.0 * (kept_solves + 2) * size * (points + 2 * size)
     return body_bytes(equation, body, points * (len(equation.derivatives) + 1)) + solves

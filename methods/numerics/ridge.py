@@ -4,6 +4,7 @@
 square the condition number, and gains three to four digits where the features allow them.
 """
 
+import sys
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import jax
@@ -64,7 +65,7 @@ def _stacked(rows: jax.Array, ridge: Any) -> jax.Array:
 def _cholesky(rows: jax.Array, ridge: Any) -> jax.Array:
     gram = rows @ rows.T
     # A ridge below the Gram matrix's own rounding error would let the factorisation fail.
-    floor = jnp.finfo(gram.dtype).eps * jnp.trace(gram)
+    floor = sys.float_info.epsilon * jnp.trace(gram)
     shifted = gram + jnp.maximum(ridge, floor) * jnp.eye(len(rows), dtype=gram.dtype)
     return jax.lax.linalg.cholesky(shifted, symmetrize_input=False)
 

@@ -44,7 +44,10 @@ def train(
     settings: TrainingSettings = task.settings
     if settings.steps == 0:
         return weights
-    optimiser = adam(settings.steps, settings.learning_rate)
+    # One hard instance can have a gradient hundreds of times the others', and derail Adam.
+    optimiser = optax.chain(
+        optax.normalize_by_update_norm(eps=1e-30), adam(settings.steps, settings.learning_rate)
+    )
 
     @jax.jit
     def advance(weights: Any, state: Any, data: Any, start: Any, stop: Any) -> Any:

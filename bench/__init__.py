@@ -1,0 +1,1 @@
+"""Benchmarks of pipbench itself, its peers, and the regression gate. Not installed."""

@@ -1,0 +1,109 @@
+"""`pipbench compare`."""
+
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from pipbench.harness.cli import common
+from pipbench.harness.cli.exchange import verified_records
+from pipbench.leaderboard.markup import markdown_table, markdown_text, one_line
+from pipbench.methods.registry import get_method
+from pipbench.problems.errors import InputError, canonical, unknown
+
+SHORTEST_ID = 6
+_SIDE = "a submission, a result file or folder, a run id or a method's name"
+
+
+def compare(
+    a: Annotated[str, typer.Argument(help=f"The baseline: {_SIDE}.")],
+    b: Annotated[str, typer.Argument(help="What is judged against it.")],
+    fail_on_regression: Annotated[
+        bool,
+        typer.Option(
+            "--fail-on-regression", help="Exit 1 if B is less accurate, slower or missing."
+        ),
+    ] = False,
+    as_json: common.JsonOption = False,
+    as_markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown.")] = False,
+    problems: common.ExtraProblems = None,
+) -> None:
+    """Say on each problem whether B is better than A, worse, or not clearly different."""
+    from pipbench.leaderboard.comparison import compare_records, comparison_table
+
+    stored = cache(_stored_records)
+    sides = [_records(side, stored, problems) for side in (a, b)]
+    comparison: dict[str, Any] = {"a": a, "b": b} | compare_records(*sides)
+    lines = [
+        f"Only {side} ran: {'; '.join(comparison[key])}"
+        for side, key in (("A", "only_a"), ("B", "only_b"))
+        if comparison[key]
+    ]
+    if any("one seed" in row["notes"] for row in comparison["rows"]):
+        lines.append("With one seed, a verdict is on these two trained models, not on the methods.")
+    if as_json:
+        common.print_json(comparison)
+    elif as_markdown:
+        typer.echo(markdown_text(f"A is {a}, and B is {b}.") + "\n")
+        typer.echo(
+            "\n\n".join(
+                [markdown_table(comparison_table(comparison)).strip(), *map(markdown_text, lines)]
+            )
+        )
+    else:
+        typer.echo(f"A is {a}, and B is {b}. Ratios are B over A.\n")
+        common.print_table(comparison_table(comparison))
+        typer.echo("".join(f"\n{one_line(line)}" for line in lines))
+    if not comparison["rows"]:
+        raise InputError("A and B have no problem, version, budget and K in common.")
+    if fail_on_regression:
+        _gate(comparison)
+
+
+def _gate(comparison: dict[str, Any]) -> None:
+    faults = [
+        f"B did not run {name}" for name in comparison["only_a"] if "not-applicable" not in name
+    ]
+    for row in comparison["rows"]:
+        if row["time_verdict"] is None:
+            typer.echo(f"{row['problem']} is gated on accuracy alone.", err=True)
+        if row["regression"]:
+            how = "less accurate" if row["error_gate"] == "regression" else "slower"
+            faults.append(f"B is {how} on {row['problem']}")
+    typer.echo(f"Regression: {'; '.join(faults)}." if faults else "No regression.", err=True)
+    raise typer.Exit(1 if faults else 0)
+
+
+def _stored_records() -> list[dict[str, Any]]:
+    from pipbench.harness.delivery import open_store
+
+    return open_store().records()
+
+
+def _records(side: str, stored: Any, problems: list[str] | None) -> list[dict[str, Any]]:
+    path = Path(side)
+    if ":" in side and not path.exists():
+        with common.stdout_reserved():
+            side = get_method(side).name
+    elif (
+        path.is_file() or any(path.glob("*.npz")) or path.suffix in (".zip", ".npz") or "/" in side
+    ):
+        return [record for found in verified_records([path], problems).values() for record in found]
+    records = stored()
+    named = [record for record in records if record["method"] == canonical(side)]
+    if named:
+        own = [record for record in named if record["origin"] != "submission"]
+        if not own and len({record["authors"] for record in named}) > 1:
+            raise InputError(f"Several submissions are called {side}; name one's file instead.")
+        return own or named
+    matches = [
+        r for r in records if any(r[key].startswith(side.lower()) for key in ("id", "run_id"))
+    ]
+    if len(side) >= SHORTEST_ID and matches:
+        if len(matches) > 1:
+            raise InputError(f"Several run ids start with {side}.")
+        return matches
+    raise unknown(
+        "file, run id or stored method", side, dict.fromkeys(r["method"] for r in records)
+    )

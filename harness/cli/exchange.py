@@ -1,0 +1,171 @@
+"""`pipbench submit`, `verify`, `add`, `export` and `score`."""
+
+import tempfile
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from pipbench.harness.cli import common
+from pipbench.harness.cli.run import report
+from pipbench.leaderboard.units import error_text
+from pipbench.methods.registry import get_method
+from pipbench.problems.errors import InputError, choose
+from pipbench.problems.registry import get_problem
+
+OutputOption = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
+
+
+def submit(
+    method: common.MethodOption,
+    output: OutputOption,
+    authors: Annotated[
+        str | None, typer.Option("--authors", "--author", help="Who made it.")
+    ] = None,
+    notes: Annotated[str | None, typer.Option(help="Shown with the entry.")] = None,
+) -> None:
+    """Pack the latest of each of a method's runs, failed ones too, into one file."""
+    from pipbench.harness.delivery import open_store
+    from pipbench.harness.exchange.submission import write_submission
+    from pipbench.harness.identity import latest
+
+    _check_output(output)
+    with common.stdout_reserved():
+        name = get_method(method).name if ":" in method else method
+    store = open_store()
+    own = [record for record in store.records() if record["origin"] != "submission"]
+    name = choose("method with runs in this store:", name, dict.fromkeys(r["method"] for r in own))
+    records = latest((record for record in own if record["method"] == name), "hardware")
+    write_submission(output, records, map(store.result, records), authors, notes)
+    typer.echo(f"Packed {_runs(len(records))} of {name} into {output}.")
+
+
+def verify(
+    files: Annotated[list[Path], typer.Argument(help="Submissions or result files.")],
+    problems: common.ExtraProblems = None,
+) -> None:
+    """Score a submission again from its predictions. Nothing in the file is run."""
+    for path, records in verified_records(files, problems).items():
+        rows: list[tuple[str, ...]] = [
+            ("Method", "Problem", "K", "Seed", "Budget", "Status", "Mean error")
+        ]
+        for r in records:
+            cells = [r[key] for key in ("method", "problem", "k", "seed", "budget", "status")]
+            rows.append((*map(str, cells), error_text(r["error"]["mean"])))
+        common.print_table(rows)
+        typer.echo(f"Verified {_runs(len(records))} in {path}. Their times are self-reported.")
+
+
+def verified_records(files: list[Path], problems: list[str] | None) -> dict[Path, list[Any]]:
+    from pipbench.harness.exchange.submission import verified_results
+    from pipbench.harness.exchange.verification import Verifier
+
+    with common.stdout_reserved():
+        verifier = Verifier(problems or [])
+        return {
+            path: [r.record for r in verified_results(path, verifier)] for path in _expanded(files)
+        }
+
+
+def add(
+    files: Annotated[
+        list[Path], typer.Argument(help="Submissions, result files or their folders.")
+    ],
+    problems: common.ExtraProblems = None,
+) -> None:
+    """Verify files, then put their runs into this store. If any is rejected, none is added."""
+    from pipbench.harness.delivery import open_store, outbox, writable
+    from pipbench.harness.exchange.submission import verified_results
+    from pipbench.harness.exchange.verification import Verifier
+    from pipbench.harness.results import write_result
+
+    with (
+        common.stdout_reserved(),
+        tempfile.TemporaryDirectory(dir=writable(outbox()), prefix=".") as held,
+    ):
+        verifier = Verifier(problems or [])
+        paths = {
+            result.record["id"]: write_result(result, Path(held))
+            for file in _expanded(files)
+            for result in verified_results(file, verifier)
+        }
+        store = open_store()
+        new = paths.keys() - {record["id"] for record in store.records()}
+        for run in new:
+            paths[run].replace(outbox() / paths[run].name)
+    open_store()
+    typer.echo(f"Added {_runs(len(new))}; {len(paths) - len(new)} were in the store already.")
+
+
+def export(
+    problem: common.ProblemOption,
+    output: OutputOption,
+    k: common.KOption = None,
+    seed: common.SeedOption = 0,
+) -> None:
+    """Write a task as .npz or .mat, without its test labels, to solve in another language."""
+    from pipbench.harness.exchange.tasks import export_task
+    from pipbench.harness.plan import checked_k, checked_seed
+
+    _check_output(output)
+    with common.stdout_reserved():
+        posed = get_problem(problem)
+        export_task(posed, checked_k(posed, k), checked_seed(seed), output)
+    typer.echo(f"Wrote {output}. Predict an array of shape {(posed.test_size, len(posed.grid))}.")
+
+
+def score(
+    file: Annotated[Path, typer.Argument(help=".npy, or .npz or .mat with `predictions`.")],
+    problem: common.ProblemOption,
+    name: Annotated[str, typer.Option(help="The name to rank them under.")],
+    k: common.KOption = None,
+    seed: common.SeedOption = 0,
+    off_grid: Annotated[Path | None, typer.Option(help="Values at the midpoints.")] = None,
+    fit_seconds: Annotated[float | None, typer.Option(help="Training time.")] = None,
+    latency_seconds: Annotated[float | None, typer.Option(help="Time for one instance.")] = None,
+    batched_seconds: Annotated[float | None, typer.Option(help="Per instance, batched.")] = None,
+    hardware: Annotated[str | None, typer.Option(help="What those times were taken on.")] = None,
+    out: common.OutOption = None,
+    as_json: common.JsonOption = False,
+) -> None:
+    """Score and log predictions for an exported task. Give the --k and --seed of the export."""
+    from pipbench.harness.delivery import Destination
+    from pipbench.harness.exchange.predictions import score_predictions
+    from pipbench.harness.plan import checked_k, checked_seed
+
+    with common.stdout_reserved():
+        posed = get_problem(problem)
+        result = score_predictions(
+            file,
+            posed,
+            name,
+            checked_k(posed, k),
+            checked_seed(seed),
+            off_grid_path=off_grid,
+            seconds={"fit": fit_seconds, "latency": latency_seconds, "batched": batched_seconds},
+            hardware=hardware,
+        )
+        where = Destination(out).deliver(result)
+    report(result.record, where, as_json)
+
+
+def _check_output(path: Path) -> None:
+    from pipbench.harness.delivery import writable
+
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; name the file to write.")
+    writable(path.parent)
+
+
+def _expanded(paths: list[Path]) -> list[Path]:
+    found = []
+    for path in paths:
+        inside = sorted([*path.glob("*.npz"), *path.glob("*.zip")]) if path.is_dir() else [path]
+        if not inside:
+            raise InputError(f"{path} holds no result files or submissions.")
+        found += inside
+    return found
+
+
+def _runs(count: int) -> str:
+    return f"{count} run{'s' * (count != 1)}"

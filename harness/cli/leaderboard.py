@@ -1,0 +1,90 @@
+"""`pipbench leaderboard`."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from pipbench.harness.cli import common
+from pipbench.problems.errors import InputError, StoreError, choose, unknown
+from pipbench.problems.files import home, replacing
+from pipbench.problems.registry import PROBLEMS
+
+EMPTY = (
+    "No ranked runs yet. Make one with: pipbench run --method pil --problem helmholtz\n"
+    "Smoke-budget and validation runs, and runs with --set, are never ranked."
+)
+
+
+def leaderboard(
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="The folder to write. [default: in pipbench's home]"),
+    ] = None,
+    methods: Annotated[
+        list[str] | None, typer.Option("--method", "-m", help="Show only these.")
+    ] = None,
+    problems: Annotated[
+        list[str] | None, typer.Option("--problem", "-p", help="Rank on only these.")
+    ] = None,
+    track: Annotated[str | None, typer.Option(help="full or few-shot. [default: both]")] = None,
+    hardware: Annotated[
+        str | None,
+        typer.Option(help="Part of the name of the hardware whose times the exported tables give."),
+    ] = None,
+) -> None:
+    """Print the ranking, and write it as index.html and as CSV, Markdown and LaTeX tables."""
+    from pipbench.harness.delivery import open_store, tell, writable
+    from pipbench.leaderboard import exports, fields
+    from pipbench.leaderboard.board import TRACKS, make_board
+    from pipbench.leaderboard.page import render_page
+    from pipbench.leaderboard.rows import overall_table
+
+    tracks = [choose("track", track, TRACKS)] if track else []
+    folder, store = writable(output or home() / "leaderboard"), open_store()
+    records = store.records()
+
+    def picked(key: str, names: list[str] | None, known: Any = ()) -> list[str]:
+        choices = dict.fromkeys([*known, *(record[key] for record in records)])
+        return list(dict.fromkeys(choose(f"stored {key}", name, choices) for name in names or []))
+
+    def arrays_of(record: dict[str, Any]) -> Any:
+        with suppress(StoreError, InputError):
+            return store.result(record, fields.ARRAYS).arrays
+        tell(f"The predictions of run {record['run_id']} cannot be read, so it has no pictures.")
+        return None
+
+    board = make_board(
+        records,
+        list(PROBLEMS.built_in),
+        methods=picked("method", methods),
+        problems=picked("problem", problems, PROBLEMS.built_in),
+        tracks=tracks,
+    )
+    timed = _hardware(hardware, list(board.hardware))
+    for name, text in {
+        "index.html": render_page(board, arrays_of, store.history()),
+        "leaderboard.csv": exports.csv_text(board, timed),
+        "leaderboard.md": exports.markdown_document(board, timed),
+        "leaderboard.tex": exports.latex_document(board, timed),
+    }.items():
+        with replacing(folder / name) as file:
+            file.write(text.encode())
+    ranked = [key for key in board.overall if board.overall[key]]
+    for key in ranked:
+        typer.echo(f"{TRACKS[key]}: mean relative L2 error")
+        common.print_table(overall_table(board, key))
+        typer.echo()
+    if not ranked:
+        typer.echo(EMPTY)
+    tell(f"Wrote {folder / 'index.html'}, and the tables beside it.")
+
+
+def _hardware(part: str | None, names: list[str]) -> str | None:
+    if part is None:
+        return names[0] if names else None
+    matches = [part] if part in names else [name for name in names if part.lower() in name.lower()]
+    if len(matches) != 1:
+        raise unknown("or ambiguous hardware", part, names)
+    return matches[0]

@@ -1,0 +1,1 @@
+"""Files that cross between people: submissions, exported tasks and outside predictions."""

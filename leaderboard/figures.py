@@ -1,0 +1,183 @@
+"""The page's plotly figures. Each function gives a figure's JSON, or None if it has no data."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+import plotly.graph_objects as go
+
+from pipbench.leaderboard.board import Board
+from pipbench.leaderboard.cost import MEASURES, pareto, point_of
+from pipbench.leaderboard.entries import Entry, Record
+from pipbench.leaderboard.style import style_of
+from pipbench.leaderboard.units import error_text, seconds_text
+
+Figure = dict[str, Any]
+
+MOST_METHODS = 30
+LEAST_ERROR = 1e-17
+ERROR_AXIS = {"title": {"text": "Mean relative L2 error"}, "type": "log", "exponentformat": "power"}
+
+
+def _text(text: str) -> str:
+    """Plotly reads some HTML in labels."""
+    return escape(text, quote=False)
+
+
+def _figure(traces: Sequence[Figure], x_axis: Figure, y_axis: Figure = ERROR_AXIS) -> Figure | None:
+    if not traces:
+        return None
+    figure = go.Figure(traces, {"template": {}, "xaxis": x_axis, "yaxis": y_axis})
+    return dict(figure.to_dict())
+
+
+def _series(
+    label: str, x: Sequence[Any], y: Sequence[float], hover: Sequence[str], **more: Any
+) -> Figure:
+    colour, symbol = style_of(label)
+    return {
+        "type": "scatter",
+        "name": _text(label if len(label) < 32 else f"{label[:30]}…"),
+        "x": list(x),
+        "y": [max(value, LEAST_ERROR) for value in y],
+        "mode": "lines+markers",
+        "line": {"color": colour, "width": 2},
+        "marker": {
+            "color": colour,
+            "symbol": symbol,
+            "size": 11,
+            "line": {"color": "#222", "width": 1},
+        },
+        "hoverinfo": "text",
+        "hovertext": ["<br>".join(map(_text, [label, *text.split("\n")])) for text in hover],
+        "legendgroup": _text(label),
+    } | more
+
+
+def cost_figure(
+    board: Board, track: str, problem: str, hardware: str, measure: str
+) -> Figure | None:
+    entries = [entry for _, entry in board.places[track][problem] if entry.label != "classical"]
+    points = {e: point for e in entries if (point := point_of(e, hardware, measure))}
+    curve = pareto(point_of(entry, hardware, measure) for entry in board.classical[problem])
+    whole = [point for entry, point in points.items() if not entry.is_partial]
+    traces = []
+    if len(front := pareto([*whole, *curve])) > 1:
+        x, y = zip(*front, strict=True)
+        line = {"color": "#c9ced6", "width": 7, "shape": "hv"}
+        traces.append(_series("Pareto front", x, y, [], mode="lines", line=line, hoverinfo="skip"))
+    series = {"classical": curve} | {e.label: [p] for e, p in list(points.items())[:MOST_METHODS]}
+    for label, own in series.items():
+        if own:
+            hover = [f"error {error_text(p.error)}\n{seconds_text(p.seconds)}" for p in own]
+            x, y = zip(*own, strict=True)
+            traces.append(
+                _series(label, x, y, hover, mode="lines+markers" if own[1:] else "markers")
+            )
+    title = f"Seconds per instance, {MEASURES[measure]}"
+    return _figure(
+        traces,
+        {
+            "title": {"text": title},
+            "type": "log",
+            "exponentformat": "power",
+            "dtick": 1 if _spans_decades(traces) else "D2",
+        },
+    )
+
+
+def _spans_decades(traces: Sequence[Figure]) -> bool:
+    values = [x for trace in traces for x in trace["x"]]
+    return bool(values) and max(values) > 20 * min(values)
+
+
+def ladder_figure(entries: Sequence[Entry]) -> Figure | None:
+    """Error against K, with a band from the best seed to the worst."""
+    ladders: dict[str, list[Entry]] = defaultdict(list)
+    for entry in sorted(entries, key=lambda entry: entry.last["k"]):
+        if entry.last["k"] and entry.status == "ok" and not entry.last["overrides"]:
+            ladders[entry.label].append(entry)
+    traces = []
+    for label, ladder in sorted(ladders.items())[:MOST_METHODS]:
+        k, seeds = [e.last["k"] for e in ladder], [e.errors.mean(axis=1) for e in ladder]
+        if any(len(means) > 1 for means in seeds):
+            outline = [float(m.min()) for m in seeds] + [float(m.max()) for m in reversed(seeds)]
+            band = {"mode": "lines", "fill": "toself", "opacity": 0.2, "showlegend": False}
+            band |= {"fillcolor": style_of(label).colour, "hoverinfo": "skip"}
+            traces.append(_series(label, k + k[::-1], outline, [], **band))
+        hover = [
+            f"K = {e.last['k']}, {len(e.runs)} seeds\n{error_text(e.mean.value)}" for e in ladder
+        ]
+        traces.append(_series(label, k, [e.mean.value for e in ladder], hover))
+    ticks = sorted({entry.last["k"] for ladder in ladders.values() for entry in ladder})
+    axis = {"title": {"text": "Labelled instances, K"}, "type": "log", "tickvals": ticks}
+    return _figure(traces, axis) if len(ticks) > 1 else None
+
+
+def ablation_figure(entries: Sequence[Entry], setting: str) -> Figure | None:
+    """`cheb-otl` with one of degree, order and interval moved from its default."""
+    free = {setting, "tolerance", "refit"} if setting == "interval" else {setting, "tolerance"}
+    chosen = [e for e in entries if e.label == "cheb-otl" and e.last["overrides"].keys() <= free]
+    chosen = [e for e in chosen if e.last["instances"] and setting in e.last["settings"]]
+    if not any(setting in entry.last["overrides"] for entry in chosen):
+        return None
+    chosen.sort(
+        key=lambda entry: (
+            str(entry.last["overrides"])
+            if setting == "interval"
+            else entry.last["settings"][setting]
+        )
+    )
+    x = [
+        _interval_text(e.last) if setting == "interval" else e.last["settings"][setting]
+        for e in chosen
+    ]
+    hover = [
+        "\n".join([error_text(e.mean.value), *(f"{n} {t}" for t, n in e.last["remarks"].items())])
+        for e in chosen
+    ]
+    labels = [f"{entry.failures} failed" if entry.failures else "" for entry in chosen]
+    mode = "markers+text" if setting == "interval" else "lines+markers+text"
+    trace = _series("cheb-otl", x, [e.mean.value for e in chosen], hover, mode=mode, text=labels)
+    trace |= {"textposition": "top center", "cliponaxis": False, "showlegend": False}
+    return _figure([trace], {"title": {"text": setting.capitalize()}})
+
+
+def _interval_text(record: Record) -> str:
+    if "interval" not in record["overrides"]:
+        return "default" if record["settings"].get("refit") else "default<br>no refit"
+    ends = _text(", ".join(f"{end:g}" for end in record["overrides"]["interval"]))
+    return f"[{ends}]<br>{'refit' if record['settings'].get('refit') else 'no refit'}"
+
+
+def history_figure(history: Sequence[Record], benchmark: str, quantity: str) -> Figure | None:
+    """A benchmark's `seconds` or `error` over commits, oldest first, with regressions marked."""
+    found = [
+        (r["commit"], r["benchmarks"][benchmark]) for r in history if benchmark in r["benchmarks"]
+    ]
+    found = [(commit, point) for commit, point in found if point[quantity] is not None]
+    text = seconds_text if quantity == "seconds" else error_text
+    traces = []
+    looks: dict[str, Figure] = {
+        benchmark: {"line": {"color": "#332288"}, "marker": {"color": "#332288", "size": 7}},
+        "regression": {
+            "mode": "markers",
+            "marker": {"color": "#D55E00", "size": 15, "symbol": "x"},
+        },
+    }
+    for name, more in looks.items():
+        kept = [(c, p) for c, p in found if name == benchmark or quantity in p["regressed"]]
+        if kept:
+            commits = [_text(c[:8] + "+" * c.endswith("-dirty")) for c, _ in kept]
+            values = [point[quantity] for _, point in kept]
+            hover = [
+                f"{commit}\n{text(value)}" for commit, value in zip(commits, values, strict=True)
+            ]
+            traces.append(_series(name, commits, values, hover, **more))
+    y_axis = (
+        ERROR_AXIS
+        if quantity == "error"
+        else {"title": {"text": "Seconds"}, "rangemode": "tozero", "exponentformat": "SI"}
+    )
+    return _figure(traces, {"title": {"text": "Commit"}, "type": "category"}, y_axis)

@@ -1,0 +1,181 @@
+"""Chebyshev collocation for a fixed operator that is a sum of one-axis operators.
+
+On one axis the inverse is a small matrix. On two, the first axis is diagonalised (Haidvogel and
+Zang, 1979), and so is the second unless it is time, whose eigenvectors are useless. A term in u
+alone is handled by Picard iteration on that inverse (Clenshaw and Norton, 1963).
+"""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpy.polynomial import legendre
+
+from pipbench.methods.classical import chebyshev
+from pipbench.methods.classical.polynomial import TensorPolynomials
+from pipbench.methods.compiled import CompiledSolver
+from pipbench.methods.numerics.head_solver import UNSETTLED
+from pipbench.problems.conditions import Face
+from pipbench.problems.domain import tensor_points
+from pipbench.problems.equation import Equation
+from pipbench.problems.symbols import Array, Floats
+
+MOST_ITERATIONS = 60
+
+
+def coefficients_at(equation: Equation, points: Floats) -> dict[str, Floats]:
+    with jax.enable_x64(True):
+        return dict(jax.device_get(jax.jit(equation.coefficients)(points, equation.space.high)))
+
+
+def constant_coefficients(equation: Equation) -> dict[str, float] | None:
+    values = coefficients_at(equation, equation.domain.grid)
+    if any(np.ptp(column) for column in values.values()):
+        return None
+    return {name: float(column[0]) for name, column in values.items()}
+
+
+def is_separable(equation: Equation) -> bool:
+    names, letters = equation.linear_derivatives, equation.domain.letters
+    orders = [max(name.count(letter) for name in names) for letter in letters]
+    conditions = [sum(face.axis == i for face in equation.faces) for i in range(len(letters))]
+    if equation.operator_parameters or any(equation.nonlinear_derivatives) or orders != conditions:
+        return False
+    if len(letters) != 2:
+        return len(letters) == 1 and orders[0] > 0
+    # A pure second derivative between fixed values has real, well-conditioned eigenvectors.
+    x, y = letters[0], letters[1]
+    return (
+        set(names) in ({x + x, y + y}, {x + x, y + y, ""}, {x + x, y}, {x + x, y, ""})
+        and all(face.opposite is None and not face.derivative for face in equation.faces)
+        and constant_coefficients(equation) is not None
+    )
+
+
+class Line(NamedTuple):
+    """One axis. The unknowns are u at the `inner` nodes, and the conditions give the others."""
+
+    faces: list[Face]
+    inner: Floats
+    operator: Floats
+    """The operator from inner values to inner nodes."""
+    pull: Floats
+    """What the conditions' targets add to it."""
+    analysis: Floats
+    """From inner values, then targets, to Chebyshev coefficients."""
+
+
+def _line(equation: Equation, number: int, count: int) -> Line:
+    axis = equation.axes[number]
+    faces = [face for face in equation.faces if face.axis == number]
+
+    def rows(at: Floats, name: str) -> Floats:
+        return chebyshev.vandermonde(axis, count, at) @ chebyshev.differentiation(
+            axis, count, len(name)
+        )
+
+    # Gauss points, as many as the conditions leave free: rectangular collocation.
+    inner = axis.low + axis.length * (1 + legendre.leggauss(count - len(faces))[0]) / 2
+    points = np.tile(equation.domain.low, (len(inner), 1))
+    points[:, number] = inner
+    operator = sum(
+        column[:, None] * rows(inner, name)
+        for name, column in coefficients_at(equation, points).items()
+        if set(name) == {axis.name} or (not name and number == 0)
+    )
+    conditions = [
+        sum(sign * rows(at[:, number], face.derivative) for sign, at in face.sides(points[:1]))
+        for face in faces
+    ]
+    analysis = np.linalg.inv(np.vstack([rows(inner, ""), *conditions]))
+    full = operator @ analysis
+    return Line(faces, inner, full[:, : len(inner)], full[:, len(inner) :], analysis)
+
+
+class SeparableSolver(CompiledSolver):
+    outcomes: ClassVar = UNSETTLED | {2: chebyshev.UNRESOLVED}
+
+    def __init__(self, equation: Equation, counts: Sequence[int], tolerance: float) -> None:
+        super().__init__(equation)
+        self.counts, self.tolerance = counts, tolerance
+        self.bytes_per_instance = 8.0 * len(equation.domain.grid)
+
+    def prepare(self) -> Any:
+        equation = self.equation
+        self.lines = lines = [_line(equation, n, count) for n, count in enumerate(self.counts)]
+        self.inner = tensor_points([line.inner for line in lines])
+        self.to_grid = [
+            chebyshev.vandermonde(axis, count, axis.nodes)
+            for axis, count in zip(equation.axes, self.counts, strict=True)
+        ]
+        if len(lines) == 1:
+            return [np.linalg.inv(lines[0].operator)]
+        rates, modes = (part.real for part in np.linalg.eig(lines[0].operator))
+        if len(lines[1].faces) == 1:
+            shifted = lines[1].operator + rates[:, None, None] * np.eye(len(lines[1].inner))
+            return [modes, np.linalg.inv(modes), np.linalg.inv(shifted)]
+        other_rates, other = (part.real for part in np.linalg.eig(lines[1].operator))
+        gains = 1 / (rates[:, None] + other_rates)
+        return [modes, np.linalg.inv(modes), gains, other.T, np.linalg.inv(other).T]
+
+    def _invert(self, state: Any, right: jax.Array) -> jax.Array:
+        match state:
+            case [inverse]:
+                return jnp.asarray(inverse @ right)
+            case [modes, to_modes, inverses]:
+                return jnp.asarray(modes @ (inverses * (to_modes @ right)[:, None]).sum(axis=-1))
+        modes, to_modes, gains, other, to_other = state
+        return jnp.asarray(modes @ (gains * (to_modes @ right @ to_other)) @ other)
+
+    def _targets(self, number: int, across: Sequence[Floats], vector: jax.Array) -> jax.Array:
+        """The targets of one axis's conditions, (conditions, points across)."""
+        points = tensor_points([*across[:number], np.zeros(1), *across[number:]])
+        faces = self.lines[number].faces
+        return jnp.stack([self.equation.target_at(face, points, vector) for face in faces])
+
+    def coefficients(self, state: Any, vector: jax.Array) -> tuple[Any, Any]:
+        lines = self.lines
+        right = self.equation.source_over([line.inner for line in lines], vector)
+        if len(lines) == 1:
+            ends = self._targets(0, [], vector)[:, 0]
+            u, settled = self._iterate(state, right - lines[0].pull @ ends, vector)
+            amounts = lines[0].analysis @ jnp.concatenate([u, ends])
+        else:
+            x, y = lines
+            y_ends = np.array([face.coordinate for face in y.faces])
+            sides = self._targets(0, [np.concatenate([y.inner, y_ends])], vector)
+            ends = self._targets(1, [x.inner], vector).T
+            right -= x.pull @ sides[:, : len(y.inner)] + ends @ y.pull.T
+            u, settled = self._iterate(state, right, vector)
+            amounts = x.analysis @ jnp.vstack([jnp.hstack([u, ends]), sides]) @ y.analysis.T
+        return amounts, jnp.where(settled, jnp.where(chebyshev.resolved(amounts), 0, 2), 1)
+
+    def _iterate(self, state: Any, right: jax.Array, vector: jax.Array) -> tuple[jax.Array, Any]:
+        linear = self._invert(state, right)
+        if self.equation.nonlinear is None:
+            return linear, True
+
+        def step(carry: Any) -> Any:
+            count, _, old = carry
+            term = self.equation.nonlinear_at({"": old.ravel()}, self.inner, vector)
+            new = linear - self._invert(state, term.reshape(old.shape))
+            return count + 1, jnp.sum((new - old) ** 2), new
+
+        allowed = self.tolerance**2 * jnp.sum(linear**2)
+        _, change, u = jax.lax.while_loop(
+            lambda carry: (carry[0] < MOST_ITERATIONS) & (carry[1] > allowed),
+            step,
+            (0, jnp.inf, linear),
+        )
+        return u, change <= allowed
+
+    def on_grid(self, state: Any, coefficients: jax.Array) -> jax.Array:
+        values = self.to_grid[0] @ coefficients
+        return jnp.ravel(values if len(self.to_grid) == 1 else values @ self.to_grid[1].T)
+
+    def at(self, state: Any, coefficients: jax.Array, points: Array) -> jax.Array:
+        return (
+            coefficients.ravel() @ TensorPolynomials(self.equation, self.counts)(points, [""])[""]
+        )

@@ -1,0 +1,81 @@
+"""`uv run nox` runs the tests and the static checks; `uv run nox --list` shows the rest."""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import nox
+
+nox.options.sessions = ["lint", "types", "imports", "tests"]
+nox.options.default_venv_backend = "none"  # `uv run` has already made the locked environment.
+
+ROOT = Path(__file__).parent.resolve()
+PYTHONS = ["3.11", "3.12"]
+SMOKE_JOB = ["run", "--method", "pil", "--problem", "helmholtz", "--budget", "smoke", "--json"]
+OFFLINE_PACKAGES = ["jax", "flax", "optax", "scipy", "typer"]
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Ruff's checks and formatting."""
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+
+
+@nox.session
+def types(session: nox.Session) -> None:
+    """Strict mypy on the package."""
+    session.run("mypy")
+
+
+@nox.session
+def imports(session: nox.Session) -> None:
+    """The rules on which folder may import which."""
+    session.run("lint-imports", "--no-logo")
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """The tests. Arguments after -- go to pytest."""
+    session.run("pytest", "-q", "-p", "no:benchmark", *(session.posargs or ["-n", "2"]))
+
+
+def _wheel(session: nox.Session, folder: str) -> str:
+    """Built from a source archive, so that nothing left in `build/` can get into it."""
+    session.run("uv", "build", "-q", "--out-dir", folder, str(ROOT), external=True)
+    return str(next(Path(folder).glob("*.whl")))
+
+
+def _json_from(session: nox.Session, *arguments: str) -> dict[str, object]:
+    output = session.run("pipbench", *arguments, silent=True, stderr=None)
+    return dict(json.loads(str(output)))
+
+
+@nox.session(python=PYTHONS, venv_backend="uv")
+def install(session: nox.Session) -> None:
+    """Installs a wheel, then the git URL of HEAD, and runs a smoke job outside the checkout."""
+    with tempfile.TemporaryDirectory() as folder, session.chdir(folder):
+        session.env["PIPBENCH_HOME"] = str(Path(folder, "home"))
+        for source in (_wheel(session, folder), f"pipbench @ git+{ROOT.as_uri()}"):
+            session.install("-q", "--reinstall-package", "pipbench", source)
+            if (status := _json_from(session, *SMOKE_JOB)["status"]) != "ok":
+                session.error(f"The smoke job is {status}.")
+        session.run("pipbench", "leaderboard")
+
+
+@nox.session(venv_backend="uv")
+def offline(session: nox.Session) -> None:
+    """Sweeps with only what an offline GPU node has, then adds the files to a store from here."""
+    with tempfile.TemporaryDirectory() as folder, session.chdir(folder):
+        session.env["PIPBENCH_HOME"] = str(Path(folder, "home"))
+        session.install("-q", *OFFLINE_PACKAGES)
+        session.install("-q", "--no-deps", _wheel(session, folder))
+        suite = 'methods = ["pil", "classical"]\nproblems = "ode1"\nbudget = "smoke"\n'
+        Path("suite.toml").write_text(suite)
+        session.run("pipbench", "sweep", "suite.toml", "--out", "results")
+        added = session.run(
+            sys.executable, "-m", "pipbench.harness", "add", "results", silent=True, external=True
+        )
+        if "Added 2 runs" not in str(added):
+            session.error(str(added))
