@@ -10,7 +10,8 @@ class MyMethod(Method):
 
     def fit(self, task):
         view, random = task.numpy, np.random.default_rng(task.seed)
-        waves = random.uniform(-40, 40, (len(view.axes), 300)) / (view.high - view.low)[:, None]
+        reach = 40 / len(view.axes) / (view.high - view.low)
+        waves = random.uniform(-reach, reach, (300, len(reach))).T
         phases = random.uniform(0, 2 * np.pi, 300)
         inside = random.permutation(task.grid)[:1000]
 

@@ -11,7 +11,7 @@ import sqlite3
 import tempfile
 import time
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,7 @@ from mlflow.entities import Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
+from pipbench.harness import embedded
 from pipbench.harness.results import ARRAYS, Record, Result, read_result
 from pipbench.harness.run_fields import (
     history_metrics,
@@ -90,6 +91,7 @@ class Store:
             raise StoreError(trouble)
         logging.getLogger("mlflow.store").setLevel(logging.WARNING)
         database, uri = home() / "mlflow.db", tracking_uri()
+        self._database = None if uri else database
         # Left to itself, a store with no server puts artifacts under the working directory.
         served = uri is not None and not uri.startswith("sqlite:")
         folder = (
@@ -105,7 +107,7 @@ class Store:
                 self._client = _client(uri or _sqlite_uri(database))
                 self._experiment = self._find_experiment(artifacts)
                 if uri is None:
-                    _follow_move(database, self._experiment, str(artifacts))
+                    embedded.follow_move(database, self._experiment, str(artifacts))
 
     def log_file(self, path: Path) -> None:
         """Moves a result file into the store, unless that run is there already."""
@@ -141,12 +143,12 @@ class Store:
 
     def _records(self, mark: str) -> list[Record]:
         with _reporting():
-            runs = self._search(f"tags.`{mark}` = 'true'")
-        found = {}
-        for run in runs:
-            record = record_in(run.data.tags)
-            found[record["id"]] = record | {"run_id": run.info.run_id}
-        return sorted(found.values(), key=lambda record: record["created"])
+            if self._database:
+                runs = embedded.tags_by_run(self._database, self._experiment, mark)
+            else:
+                runs = {r.info.run_id: r.data.tags for r in self._search(f"tags.`{mark}` = 'true'")}
+        records = [record_in(tags) | {"run_id": run_id} for run_id, tags in runs.items()]
+        return sorted({r["id"]: r for r in records}.values(), key=lambda r: r["created"])
 
     def result(self, record: Record, arrays: Collection[str] = ARRAYS) -> Result:
         """The whole of one of `records()`, arrays and timing samples included."""
@@ -214,18 +216,3 @@ def _create(database: Path) -> None:
         fresh = Path(folder, database.name)
         _client(_sqlite_uri(fresh)).search_experiments()
         fresh.replace(database)
-
-
-def _follow_move(database: Path, experiment: str, artifacts: str) -> None:
-    """MLflow stores artifact paths absolute, and has no call to change them after a move."""
-    with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
-        connection.execute(
-            "UPDATE experiments SET artifact_location = ?1 "
-            "WHERE experiment_id = ?2 AND artifact_location != ?1",
-            (artifacts, experiment),
-        )
-        connection.execute(
-            "UPDATE runs SET artifact_uri = ?1 || '/' || run_uuid || '/artifacts' "
-            "WHERE experiment_id = ?2 AND substr(artifact_uri, 1, length(?1) + 1) != ?1 || '/'",
-            (artifacts, experiment),
-        )

@@ -16,7 +16,8 @@ from scipy.special import stdtrit
 Errors: TypeAlias = NDArray[np.float64]
 """(seeds, instances)."""
 
-LEVEL = 0.95
+LEVEL = 0.97
+"""Nominal. With heavy tails or few seeds it takes this much to cover 95%; the tests simulate it."""
 RESAMPLES = 2000
 TINY = 1e-300
 
@@ -79,7 +80,7 @@ def _over_instances(a: Errors, b: Errors | None) -> _Spread:
     # A variance that rests on a few instances has only that many degrees of freedom.
     influence = (top - bottom) ** 2
     effective = influence.sum() ** 2 / ((influence**2).sum() + TINY)
-    return _Spread(_variance(logs, count), max(1, min(count - 1, 2 * effective)))
+    return _Spread(_variance(logs, count), max(1, min(count - 1, 1.5 * effective)))
 
 
 def _interval(value: float, spreads: list[_Spread]) -> Interval:

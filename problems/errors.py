@@ -4,8 +4,8 @@ import difflib
 import sysconfig
 import traceback
 from collections.abc import Iterable
-from pathlib import Path
 
+_PYTHONS_OWN = (sysconfig.get_path("stdlib"), sysconfig.get_path("scripts"))
 PLUGIN_PACKAGES: set[str] = set()
 """Installed packages from which a method or problem was loaded: these count as the user's."""
 
@@ -66,5 +66,7 @@ def is_users(module: str, file: str) -> bool:
     package = module.partition(".")[0]
     if package == "pipbench" or file.startswith("<"):
         return False
-    libraries = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib", "scripts")]
-    return package in PLUGIN_PACKAGES or not any(map(Path(file).is_relative_to, libraries))
+    installed = (
+        "/site-packages/" in file or "/dist-packages/" in file or file.startswith(_PYTHONS_OWN)
+    )
+    return package in PLUGIN_PACKAGES or not installed

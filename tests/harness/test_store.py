@@ -108,10 +108,14 @@ def test_a_moved_or_copied_home_works(stored, toys, home, monkeypatch, carry):
     assert len(list(Path("new place").rglob("result.npz"))) == 2
 
 
-def test_a_store_of_5000_runs_is_read_whole(stored, toys, home):
+def test_a_store_of_5000_runs_is_read_whole(stored, toys, home, monkeypatch):
     cli(*NOISY)
-    multiply_runs(home / "mlflow.db", [stored()[0] | {"seed": seed} for seed in range(1, 5000)])
-    assert sorted(record["seed"] for record in stored()) == list(range(5000))
+    (first,) = stored()
+    multiply_runs(home / "mlflow.db", [first | {"seed": seed} for seed in range(1, 5000)])
+    direct = stored()
+    assert sorted(record["seed"] for record in direct) == list(range(5000))
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{home}/mlflow.db")  # Read in pages.
+    assert {r["id"]: r for r in stored()} == {r["id"]: r for r in direct}
 
 
 def test_a_damaged_file_in_the_outbox_is_set_aside(stored, toys, home):

@@ -89,7 +89,7 @@ def test_near_the_pole_it_refits_and_at_the_pole_it_fails():
     solved = solver.solve([near])
     assert solved.remarks == {0: REFITTED}
     assert relative(solved.values[0], problem.reference(near)) < 1e-4
-    with pytest.raises(SolveError, match=r"interval|converge"):
+    with pytest.raises(SolveError, match=r"surrogate|converge"):
         solver({"gamma": 0.5, "u0": 0.5, "v0": -1, "epsilon": 0.5})
 
 

@@ -27,8 +27,9 @@ def test_the_default_is_accurate_without_the_reference(name):
         "classical", replace(problem, name="blind", solution=lambda at, p: 1 / 0), settings=settings
     )
     allowed = 1e-4 if "burgers" in name else 1e-8
-    assert mean_error(solver, problem) < allowed
-    assert mean_error(solver, problem, points=problem.midpoints) < allowed
+    count = 34 if name == "burgers-sine" else 4  # Its lowest viscosity carries the mean.
+    assert mean_error(solver, problem, count) < allowed
+    assert mean_error(solver, problem, count, problem.midpoints) < allowed
 
 
 def test_time_stepping_is_of_fourth_order():

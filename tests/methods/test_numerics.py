@@ -111,7 +111,7 @@ def test_the_gradient_through_lagged_solves_matches_finite_differences():
         )[0]
 
     both = jax.jit(jax.value_and_grad(loss))
-    assert both(0.0)[1] == pytest.approx((both(1e-6)[0] - both(-1e-6)[0]) / 2e-6, rel=1e-6)
+    assert relative(both(0.0)[1], (both(1e-6)[0] - both(-1e-6)[0]) / 2e-6) < 1e-6
 
 
 @pytest.mark.parametrize(
@@ -130,7 +130,7 @@ def test_linearisations_of_u_times_u_x(linearisation, on_value, right):
 
 
 def test_newton_converges_quadratically_and_lagging_linearly():
-    problem, vector = get_problem("ode2"), np.array([2.0, 1.0, -0.5, 0.5])
+    problem, vector = get_problem("ode2"), np.array([3.0, 2.0, 0.0, 0.5])
     body = Body.over(problem.equation, BodySettings(widths=(64,), spread=(5.0,)))
     features = body.features(body.initial(jax.random.key(0)))
     labels = problem.reference(problem.equation.space.unpack(vector))[None]
