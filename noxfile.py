@@ -79,3 +79,46 @@ def offline(session: nox.Session) -> None:
         )
         if "Added 2 runs" not in str(added):
             session.error(str(added))
+
+
+@nox.session
+def bench(session: nox.Session) -> None:
+    """The pytest-benchmark suite. With `-- --benchmark-disable`, each runs once, untimed."""
+    session.run("pytest", "-q", "bench", *session.posargs)
+
+
+@nox.session
+def accuracy(session: nox.Session) -> None:
+    """Every pair's smoke-budget error against its committed value; `-- --update` rewrites them."""
+    session.run("python", "-m", "bench.accuracy", *session.posargs)
+
+
+@nox.session
+def regress(session: nox.Session) -> None:
+    """`-- BASE`: fails if the working tree is slower or less accurate than that revision."""
+    session.run("python", "-m", "bench.regress", *session.posargs)
+
+
+@nox.session
+def submissions(session: nox.Session) -> None:
+    """Verifies every file in submissions/."""
+    if files := sorted(map(str, ROOT.glob("submissions/*.zip"))):
+        session.run("pipbench", "verify", *files)
+    else:
+        session.log("There are no submissions.")
+
+
+@nox.session
+def page(session: nox.Session) -> None:
+    """Builds the leaderboard of submissions/ into build/site, from a store of its own."""
+    with tempfile.TemporaryDirectory() as home:
+        session.env.update(PIPBENCH_HOME=home, MLFLOW_TRACKING_URI="")
+        if files := sorted(map(str, ROOT.glob("submissions/*.zip"))):
+            session.run("pipbench", "add", *files)
+        session.run("pipbench", "leaderboard", "-o", "build/site")
+
+
+@nox.session
+def workflows(session: nox.Session) -> None:
+    """Checks the GitHub Actions workflows. Needs actionlint on the PATH."""
+    session.run("actionlint", external=True)

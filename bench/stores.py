@@ -6,9 +6,14 @@ from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
+
+from pipbench.harness import run
+from pipbench.harness.delivery import open_store
 from pipbench.harness.records import new_stamp
 from pipbench.harness.results import Record
 from pipbench.harness.run_fields import metrics_of, params_of, tags_of
+from pipbench.problems.files import home
 
 METRIC = "key, value, run_uuid, timestamp, step, is_nan"
 
@@ -19,10 +24,10 @@ def multiply_runs(database: Path, records: Iterable[Record]) -> None:
         columns = [row[1] for row in connection.execute("PRAGMA table_info(runs)")]
         copied = ", ".join("?" if column == "run_uuid" else column for column in columns)
         for original in records:
-            record, run = original | new_stamp(), uuid.uuid4().hex
+            record, key = original | new_stamp(), uuid.uuid4().hex
             connection.execute(
                 f"INSERT INTO runs SELECT {copied} FROM runs WHERE run_uuid = ?",
-                (run, record.pop("run_id")),
+                (key, record.pop("run_id")),
             )
             marks = {"pipbench.id": record["id"], "pipbench.complete": "true"}
             for into, values in (
@@ -30,4 +35,21 @@ def multiply_runs(database: Path, records: Iterable[Record]) -> None:
                 ("params (key, value, run_uuid) VALUES (?, ?, ?)", params_of(record)),
                 (f"latest_metrics ({METRIC}) VALUES (?, ?, ?, 0, 0, 0)", metrics_of(record)),
             ):
-                connection.executemany(f"INSERT INTO {into}", [(*x, run) for x in values.items()])
+                connection.executemany(f"INSERT INTO {into}", [(*x, key) for x in values.items()])
+
+
+def fill_store(runs: int) -> None:
+    """Fills the home's store with real runs of `interpolation`, copied under many names and seeds."""
+    for problem in ("poisson", "helmholtz"):
+        run("interpolation", problem, k=4)
+    originals, random, copies = open_store().records(), np.random.RandomState(0), []
+    for number in range(runs - len(originals)):
+        record = originals[number % 2]
+        errors = np.array(record["error"]["per_instance"]) * 10 ** random.uniform(-6, 0)
+        changes = {"method": f"method-{number // 30}", "k": (4, 8, 32)[number // 2 % 3]}
+        changes |= {
+            "seed": number // 6 % 5,
+            "error": record["error"] | {"per_instance": errors.tolist()},
+        }
+        copies.append(record | changes)
+    multiply_runs(home() / "mlflow.db", copies)

@@ -11,6 +11,7 @@ os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
 
 if TYPE_CHECKING:
     from pipbench.harness.api import fit as fit
+    from pipbench.harness.api import load as load
     from pipbench.harness.api import run as run
 else:
-    __getattr__ = lazy_exports(__name__, {"api": ["fit", "run"]})
+    __getattr__ = lazy_exports(__name__, {"api": ["fit", "load", "run"]})

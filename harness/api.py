@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from pipbench.harness.delivery import Destination
+from pipbench.harness.devices import computing_on
 from pipbench.harness.fitted import Fitted, make_task, train
 from pipbench.harness.measure import measure
 from pipbench.harness.plan import make_plan
 from pipbench.harness.results import Record
-from pipbench.methods import Method
+from pipbench.harness.saving import read_solver
+from pipbench.methods import Method, Saveable
 from pipbench.problems import InputError, Problem
 
 
@@ -32,6 +34,23 @@ def fit(
             f"{plan.method.name} does not apply to {plan.problem.name}: {plan.objection}"
         )
     solver = train(plan, make_task(plan))
+    solver.setup()
+    return solver
+
+
+def load(
+    path: str | Path,
+    *,
+    method: str | Method | type[Method] | None = None,
+    problem: str | Problem | None = None,
+    device: str | None = None,
+) -> Fitted:
+    """A solver that `save` wrote. A file never loads code: pass a method or problem of your own."""
+    plan, learned = read_solver(Path(path), method, problem, device)
+    assert isinstance(plan.method, Saveable)
+    with computing_on(plan.device):
+        solver = Fitted(plan, plan.method.build(plan.problem.equation, plan.settings, learned))
+    solver.solver.learned = learned
     solver.setup()
     return solver
 

@@ -11,6 +11,11 @@ import jax
 
 from pipbench.problems.errors import InputError, choose
 
+# Every call waits for its answer, so handing it to another thread only doubles a small solve's
+# latency. This changes no result, and JAX reads it when it first uses the CPU.
+if "JAX_CPU_ENABLE_ASYNC_DISPATCH" not in os.environ:
+    jax.config.update("jax_cpu_enable_async_dispatch", False)
+
 
 def find_device(kind: str | None) -> Any:
     """The first device of that kind; with None, the one that JAX prefers."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -10,17 +11,19 @@ from numpy.typing import ArrayLike
 
 from pipbench.harness.devices import computing_on
 from pipbench.harness.plan import Plan
+from pipbench.harness.saving import write_solver
 from pipbench.methods import Solved, Solver, Task
 from pipbench.methods.solver import FunctionSolver, WrongShape
-from pipbench.problems import Equation, InputError, SolveError
+from pipbench.problems import InputError, SolveError
 from pipbench.problems.symbols import Floats, Values
 
 
 class Fitted:
     """Checks what goes into a method's solver and what comes out, and sets its precision."""
 
-    def __init__(self, equation: Equation, solver: Solver, device: Any) -> None:
-        self.equation, self.solver, self.device = equation, solver, device
+    def __init__(self, plan: Plan, solver: Solver) -> None:
+        self.plan, self.solver = plan, solver
+        self.equation, self.device = plan.problem.equation, plan.device
 
     def __call__(self, parameters: Values, points: ArrayLike | None = None) -> Floats:
         """One instance, (n,), on the grid or at `points`. Raises `SolveError` if it fails."""
@@ -32,6 +35,10 @@ class Fitted:
     def batch(self, instances: Sequence[Values], points: ArrayLike | None = None) -> Floats:
         """Many instances, (m, n). One that fails gives a row of NaN."""
         return self.solve(instances, points).values
+
+    def save(self, path: str | Path) -> None:
+        """Writes what was learned, for `pipbench.harness.load`."""
+        write_solver(Path(path), self.plan, self.solver.learned)
 
     def setup(self) -> None:
         with computing_on(self.device):
@@ -85,7 +92,7 @@ def train(plan: Plan, task: Task[Any]) -> Fitted:
             kind = type(solver).__name__
             raise TypeError(f"fit must return a Solver or solve(parameters, points), not {kind}")
         solver = FunctionSolver(task.equation, solver)
-    return Fitted(plan.problem.equation, solver, plan.device)
+    return Fitted(plan, solver)
 
 
 def _synchronise() -> None:

@@ -93,13 +93,12 @@ def make_plan(
     seed = checked_seed(seed)
     entry, posed, found = get_method(method), get_problem(problem), find_device(device)
     posed.instances(split)
-    labelled = entry.needs_labels(posed.equation)
-    k = checked_k(posed, k, least=int(labelled)) * labelled
-
     try:
         base = defaults(entry.Settings, entry.tuned, posed.name, budget)
         given = checked(entry.Settings, settings or {})
         typed = entry.Settings(**(base | given))
+        labelled = entry.needs_labels(posed.equation, typed)
+        k = checked_k(posed, k, least=int(labelled)) * labelled
         objection = entry.objection(posed.equation)
         needed = 0.0 if objection else entry.memory(posed.equation, typed, k)
     except InputError:

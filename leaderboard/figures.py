@@ -153,10 +153,13 @@ def _interval_text(record: Record) -> str:
 
 def history_figure(history: Sequence[Record], benchmark: str, quantity: str) -> Figure | None:
     """A benchmark's `seconds` or `error` over commits, oldest first, with regressions marked."""
-    found = [
-        (r["commit"], r["benchmarks"][benchmark]) for r in history if benchmark in r["benchmarks"]
-    ]
-    found = [(commit, point) for commit, point in found if point[quantity] is not None]
+    values: dict[str, float] = {}
+    regressed = set()
+    for record in history:  # A commit measured again, as a later base, keeps its place and mark.
+        point = record["benchmarks"].get(benchmark, {})
+        if point.get(quantity) is not None:
+            values[record["commit"]] = point[quantity]
+            regressed |= {record["commit"]} if quantity in point["regressed"] else set()
     text = seconds_text if quantity == "seconds" else error_text
     traces = []
     looks: dict[str, Figure] = {
@@ -167,14 +170,10 @@ def history_figure(history: Sequence[Record], benchmark: str, quantity: str) -> 
         },
     }
     for name, more in looks.items():
-        kept = [(c, p) for c, p in found if name == benchmark or quantity in p["regressed"]]
-        if kept:
-            commits = [_text(c[:8] + "+" * c.endswith("-dirty")) for c, _ in kept]
-            values = [point[quantity] for _, point in kept]
-            hover = [
-                f"{commit}\n{text(value)}" for commit, value in zip(commits, values, strict=True)
-            ]
-            traces.append(_series(name, commits, values, hover, **more))
+        if kept := [commit for commit in values if name == benchmark or commit in regressed]:
+            x = [_text(commit[:8] + "+" * commit.endswith("-dirty")) for commit in kept]
+            hover = [f"{commit}\n{text(values[commit])}" for commit in kept]
+            traces.append(_series(name, x, [values[commit] for commit in kept], hover, **more))
     y_axis = (
         ERROR_AXIS
         if quantity == "error"

@@ -108,10 +108,7 @@ def _section(
 def _history(history: Sequence[Record], hardware: list[str], benchmarks: list[str]) -> list[Any]:
     views = []
     for (number, name), (index, benchmark) in product(enumerate(hardware), enumerate(benchmarks)):
-        latest = {record["commit"]: record for record in history if record["hardware"] == name}
-        pair = [
-            figures.history_figure(list(latest.values()), benchmark, q)
-            for q in ("seconds", "error")
-        ]
+        own = [record for record in history if record["hardware"] == name]
+        pair = [figures.history_figure(own, benchmark, q) for q in ("seconds", "error")]
         views.append((number, index, [figure for figure in pair if figure]))
     return views

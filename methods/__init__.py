@@ -9,10 +9,11 @@ from pipbench.problems.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from pipbench.methods.method import Method as Method
+    from pipbench.methods.method import Saveable as Saveable
     from pipbench.methods.method import Task as Task
     from pipbench.methods.solver import Solved as Solved
     from pipbench.methods.solver import Solver as Solver
 else:
     __getattr__ = lazy_exports(
-        __name__, {"method": ["Method", "Task"], "solver": ["Solved", "Solver"]}
+        __name__, {"method": ["Method", "Saveable", "Task"], "solver": ["Solved", "Solver"]}
     )

@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 
 from pipbench.methods.compiled import Outcome
-from pipbench.methods.method import Method, Task, tuned_defaults
+from pipbench.methods.method import Saveable, Task, tuned_defaults
 from pipbench.methods.numerics.body import Body, Weights
 from pipbench.methods.numerics.head import Head, HeadSettings, Lambdas
 from pipbench.methods.numerics.head_solver import FactoredSolver
@@ -22,7 +22,7 @@ from pipbench.methods.numerics.multi_head import MultiHeadSettings, train_multi_
 from pipbench.methods.numerics.series import Expansion, Surrogate, extend, surrogate_of
 from pipbench.methods.retry import Retrying
 from pipbench.methods.settings import setting
-from pipbench.methods.solver import Solver
+from pipbench.methods.solver import Learned, Solver
 from pipbench.problems import Equation, InputError, Perturbation
 
 REFITTED = "surrogate refitted on a new interval"
@@ -128,23 +128,21 @@ class RefittingSolver(SeriesSolver):
         return Surrogate(*(part[best] for part in candidates))
 
 
-def series_solver(equation: Equation, weights: Weights, settings: ChebOtlSettings) -> Solver:
-    body = Body.over(equation, settings)
-    head = Head(equation, HeadSettings(points=settings.points, spacing=settings.spacing))
-    if equation.nonlinear is None:  # Plain one-shot transfer.
-        return FactoredSolver(head, body, weights, Lambdas(settings.pde_weight, settings.ridge))
-    solver = SeriesSolver(head, body, weights, settings)
-    return Retrying(solver, RefittingSolver(solver), REFITTED) if settings.refit else solver
-
-
-class ChebOtl(Method):
+class ChebOtl(Saveable):
     Settings = ChebOtlSettings
     tuned = tuned_defaults("cheb-otl")
     uses_labels = False
 
-    def fit(self, task: Task[ChebOtlSettings]) -> Solver:
-        weights = train_multi_head(task, Body.over(task.equation, task.settings))
-        return series_solver(task.equation, weights, task.settings)
+    def learn(self, task: Task[ChebOtlSettings]) -> Learned:
+        return dict(train_multi_head(task, Body.over(task.equation, task.settings)))
+
+    def build(self, equation: Equation, settings: ChebOtlSettings, learned: Learned) -> Solver:
+        body = Body.over(equation, settings)
+        head = Head(equation, HeadSettings(points=settings.points, spacing=settings.spacing))
+        if equation.nonlinear is None:  # Plain one-shot transfer.
+            return FactoredSolver(head, body, learned, Lambdas(settings.pde_weight, settings.ridge))
+        solver = SeriesSolver(head, body, learned, settings)
+        return Retrying(solver, RefittingSolver(solver), REFITTED) if settings.refit else solver
 
     def objection(self, equation: Equation) -> str | None:
         if equation.nonlinear and not isinstance(equation.nonlinear, Perturbation):

@@ -15,6 +15,8 @@ from pipbench.problems.symbols import Array, Floats
 
 MOST_AT_ONCE = 256
 POINTS_AT_ONCE = 4096
+MOST_CONSTANT_BYTES = 2e6
+"""A state this small is compiled in, which saves passing it with every call."""
 BYTES_AT_ONCE = {"cpu": 8e6, "gpu": 2e9}
 """On a CPU a batch pays only while it stays in cache."""
 
@@ -55,7 +57,11 @@ class CompiledSolver(Solver):
         device = next(iter(jnp.zeros(()).devices()))
         room = BYTES_AT_ONCE.get(device.platform, BYTES_AT_ONCE["gpu"]) / self.bytes_per_instance
         self._at_once = int(min(room, MOST_AT_ONCE)) if room >= 8 else 1
-        self._solve = jax.jit(partial(_over_rows, self._solve_one))
+        solve = partial(_over_rows, self._solve_one)
+        small = sum(leaf.nbytes for leaf in jax.tree.leaves(self.state)) < MOST_CONSTANT_BYTES
+        self._solve = (
+            jax.jit(partial(solve, self.state)) if small else partial(jax.jit(solve), self.state)
+        )
         self._at = jax.jit(jax.vmap(self.at, in_axes=(None, 0, None)))
 
     def solve(self, vectors: Floats, points: Floats | None) -> Solved:
@@ -79,7 +85,7 @@ class CompiledSolver(Solver):
         return self.on_grid(state, coefficients), jnp.asarray(status, jnp.int32), coefficients
 
     def _solve_block(self, vectors: Floats, points: Floats | None) -> tuple[Floats, Any]:
-        values, status, coefficients = self._solve(self.state, vectors)
+        values, status, coefficients = self._solve(vectors)
         if points is not None:
             # Few sizes of block are ever compiled, however many lengths of input there are.
             size = min(POINTS_AT_ONCE, max(64, 1 << (len(points) - 1).bit_length()))

@@ -13,7 +13,7 @@ import optax
 
 from pipbench.methods.cheb_otl import ChebOtl
 from pipbench.methods.hydra_pi2 import HydraPi2, HydraSettings, train_hydra
-from pipbench.methods.method import Method, Task, tuned_defaults
+from pipbench.methods.method import Saveable, Task, tuned_defaults
 from pipbench.methods.numerics import ridge
 from pipbench.methods.numerics.body import Body, Weights
 from pipbench.methods.numerics.collocation import Collocation, combine
@@ -22,6 +22,7 @@ from pipbench.methods.numerics.memory import collocation_bytes
 from pipbench.methods.numerics.multi_head import MultiHeadSettings, train_multi_head
 from pipbench.methods.numerics.training import adam
 from pipbench.methods.settings import setting
+from pipbench.methods.solver import Learned, Solver
 from pipbench.problems.equation import Equation
 
 
@@ -38,7 +39,7 @@ class DescentSolver(BodySolver):
         self, equation: Equation, body: Body, weights: Weights, settings: GdHeadSettings
     ) -> None:
         super().__init__(equation, body, weights)
-        self.collocation, self.settings = Collocation(equation, settings), settings
+        self.collocation, self.settings = Collocation.of(equation, settings), settings
         self.bytes_per_instance = 32.0 * len(self.collocation.points)
 
     def extend(self, state: dict[str, Any]) -> dict[str, Any]:
@@ -105,18 +106,20 @@ def _body_defaults() -> dict[str, dict[str, Any]]:
     return {key: {n: v for n, v in table.items() if n in lent} for key, table in tables.items()}
 
 
-class GdHead(Method):
+class GdHead(Saveable):
     """On the body of `cheb-otl` where that applies, and of `hydra-pi2` elsewhere."""
 
     Settings = GdHeadSettings
     tuned = tuned_defaults("gd-head", over=_body_defaults())
 
-    def fit(self, task: Task[GdHeadSettings]) -> DescentSolver:
-        body = Body.over(task.equation, task.settings)
-        train = train_hydra if self.needs_labels(task.equation) else train_multi_head
-        return DescentSolver(task.equation, body, train(task, body), task.settings)
+    def learn(self, task: Task[GdHeadSettings]) -> Learned:
+        train = train_hydra if self.needs_labels(task.equation, task.settings) else train_multi_head
+        return dict(train(task, Body.over(task.equation, task.settings)))
 
-    def needs_labels(self, equation: Equation) -> bool:
+    def build(self, equation: Equation, settings: GdHeadSettings, learned: Learned) -> Solver:
+        return DescentSolver(equation, Body.over(equation, settings), learned, settings)
+
+    def needs_labels(self, equation: Equation, settings: GdHeadSettings) -> bool:
         return ChebOtl().objection(equation) is not None
 
     def memory(self, equation: Equation, settings: GdHeadSettings, k: int) -> float:

@@ -10,14 +10,15 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from pipbench.methods.method import Method, Task, tuned_defaults
+from pipbench.methods.method import Saveable, Task, tuned_defaults
 from pipbench.methods.numerics.body import Body, BodySettings, Weights
 from pipbench.methods.numerics.head import Head
-from pipbench.methods.numerics.head_solver import HeadSolver, head_solver
+from pipbench.methods.numerics.head_solver import head_solver
 from pipbench.methods.numerics.labelled import SearchSettings, search_lambdas, shared_body_errors
 from pipbench.methods.numerics.memory import collocation_bytes
 from pipbench.methods.numerics.training import TrainingSettings, train
 from pipbench.methods.settings import setting
+from pipbench.methods.solver import Learned, Solver
 from pipbench.problems.equation import Equation
 
 
@@ -50,15 +51,16 @@ def train_hydra(task: Task[Any], body: Body) -> Weights:
     return train(task, loss, weights, data, batch_key)["body"]
 
 
-class HydraPi2(Method):
+class HydraPi2(Saveable):
     Settings = HydraPi2Settings
     tuned = tuned_defaults("hydra-pi2")
 
-    def fit(self, task: Task[HydraPi2Settings]) -> HeadSolver:
+    def learn(self, task: Task[HydraPi2Settings]) -> Learned:
         body, head = Body.over(task.equation, task.settings), Head(task.equation, task.settings)
-        trained = train_hydra(task, body)
-        weights, lambdas = search_lambdas(task, shared_body_errors(head, body), [trained])
-        return head_solver(head, body, weights, lambdas)
+        return search_lambdas(task, shared_body_errors(head, body), [train_hydra(task, body)])
+
+    def build(self, equation: Equation, settings: HydraPi2Settings, learned: Learned) -> Solver:
+        return head_solver(equation, settings, learned)
 
     def memory(self, equation: Equation, settings: HydraPi2Settings, k: int) -> float:
         return collocation_bytes(equation, settings, settings)

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.interpolate import RBFInterpolator
 
-from pipbench.methods.method import Method, Task
-from pipbench.methods.solver import Solved, Solver
+from pipbench.methods.method import Saveable, Task
+from pipbench.methods.solver import Learned, Solved, Solver
 from pipbench.problems.equation import Equation
 from pipbench.problems.parameters import ParameterSpace
 from pipbench.problems.splines import grid_spline
@@ -33,16 +33,15 @@ class Model(NamedTuple):
     smoothing: float
 
     def inputs(self, space: ParameterSpace, vectors: Floats) -> Floats:
-        ends = np.stack([space.low, space.high])
-        if self.logarithmic:
-            with np.errstate(all="ignore"):
-                vectors, ends = (np.where(space.low > 0, np.log(x), x) for x in (vectors, ends))
-        return np.asarray((2 * vectors - ends[0] - ends[1]) / (ends[1] - ends[0]))
+        return np.asarray(space.normalised(vectors, (space.low > 0) & self.logarithmic))
 
     def regressor(self, inputs: Floats, targets: Floats) -> Any:
         return RBFInterpolator(
             inputs, targets, kernel=self.kernel, epsilon=self.width, smoothing=self.smoothing
         )
+
+
+MODELS = [Model(log, *kernel, s) for log, kernel, s in product((False, True), KERNELS, SMOOTHINGS)]
 
 
 def held_out_error(model: Model, inputs: Floats, targets: Floats, sizes: Floats) -> float:
@@ -68,18 +67,28 @@ class PodSolver(Solver):
         return Solved(amounts @ (self.modes if points is None else self.between(points).T))
 
 
-class Interpolation(Method):
+class Interpolation(Saveable):
     deterministic = True
 
-    def fit(self, task: Task[Any]) -> PodSolver:
+    def learn(self, task: Task[Any]) -> Learned:
         space = task.equation.space
         _, strengths, modes = np.linalg.svd(task.labels, full_matrices=False)
         modes = modes[strengths >= 1e-13 * strengths[0]]
         amounts, sizes = task.labels @ modes.T, np.linalg.norm(task.labels, axis=1)
-        scales = (False, True) if (space.low > 0).any() else (False,)
-        models = [Model(log, *kernel, s) for log, kernel, s in product(scales, KERNELS, SMOOTHINGS)]
-        best = min(
-            models, key=lambda m: held_out_error(m, m.inputs(space, task.vectors), amounts, sizes)
+        errors = [
+            held_out_error(model, model.inputs(space, task.vectors), amounts, sizes)
+            for model in MODELS
+        ]
+        return {
+            "model": np.argmin(errors),
+            "vectors": task.vectors,
+            "amounts": amounts,
+            "modes": modes,
+        }
+
+    def build(self, equation: Equation, settings: Any, learned: Learned) -> Solver:
+        model = MODELS[learned["model"]]
+        regressor = model.regressor(
+            model.inputs(equation.space, learned["vectors"]), learned["amounts"]
         )
-        regressor = best.regressor(best.inputs(space, task.vectors), amounts)
-        return PodSolver(task.equation, best, regressor, modes)
+        return PodSolver(equation, model, regressor, learned["modes"])

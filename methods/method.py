@@ -9,10 +9,11 @@ from importlib.resources import files
 from typing import Any, ClassVar, Generic, TypeVar
 
 import jax
+import numpy as np
 from numpy.typing import ArrayLike
 
 from pipbench.methods.settings import NoSettings
-from pipbench.methods.solver import Solver
+from pipbench.methods.solver import Learned, Solver
 from pipbench.problems.equation import Equation
 from pipbench.problems.numpy_view import NumpyView
 from pipbench.problems.symbols import Floats, Values
@@ -71,7 +72,7 @@ class Method(ABC):
         """Why the method does not apply to this equation, if it does not."""
         return None
 
-    def needs_labels(self, equation: Equation) -> bool:
+    def needs_labels(self, equation: Equation, settings: Any) -> bool:
         return self.uses_labels
 
     def memory(self, equation: Equation, settings: Any, k: int) -> float:
@@ -81,6 +82,23 @@ class Method(ABC):
     def coverage(self, settings: Any) -> int | None:
         """How many test instances to solve, for a method too slow to solve them all."""
         return None
+
+
+class Saveable(Method):
+    """A method whose solver follows from arrays alone, so that it can be saved without pickle."""
+
+    @abstractmethod
+    def learn(self, task: Task[Any]) -> Learned:
+        """Trains, and returns nested dicts of arrays."""
+
+    @abstractmethod
+    def build(self, equation: Equation, settings: Any, learned: Learned) -> Solver: ...
+
+    def fit(self, task: Task[Any]) -> Solver:
+        learned = jax.tree.map(np.asarray, self.learn(task))
+        solver = self.build(task.equation, task.settings, learned)
+        solver.learned = learned
+        return solver
 
 
 def tuned_defaults(name: str, over: Mapping[str, Mapping[str, Any]] = {}) -> dict[str, Any]:

@@ -10,11 +10,12 @@ import jax
 import jax.numpy as jnp
 
 from pipbench.methods.compiled import CompiledSolver
-from pipbench.methods.method import Method, Task, tuned_defaults
+from pipbench.methods.method import Saveable, Task, tuned_defaults
 from pipbench.methods.numerics.body import Body, BodySettings, Features, Weights
 from pipbench.methods.numerics.memory import body_bytes
 from pipbench.methods.numerics.training import TrainingSettings, train
 from pipbench.methods.settings import like, setting
+from pipbench.methods.solver import Learned, Solver
 from pipbench.problems.equation import Equation
 from pipbench.problems.symbols import Array
 
@@ -85,13 +86,15 @@ class MlpSolver(CompiledSolver):
         return jnp.asarray(head @ instance_features(self.body, state, vector)(points, [""])[""])
 
 
-class Mlp(Method):
+class Mlp(Saveable):
     Settings = MlpSettings
     tuned = tuned_defaults("mlp")
 
-    def fit(self, task: Task[MlpSettings]) -> MlpSolver:
-        body = mlp_body(task.equation, task.settings)
-        return MlpSolver(task.equation, body, train_mlp(task, body))
+    def learn(self, task: Task[MlpSettings]) -> Learned:
+        return dict(train_mlp(task, mlp_body(task.equation, task.settings)))
+
+    def build(self, equation: Equation, settings: MlpSettings, learned: Learned) -> Solver:
+        return MlpSolver(equation, mlp_body(equation, settings), learned)
 
     def memory(self, equation: Equation, settings: MlpSettings, k: int) -> float:
         return body_bytes(equation, settings, settings.batch)

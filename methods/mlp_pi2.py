@@ -10,13 +10,14 @@ from typing import Any, ClassVar
 import jax
 import jax.numpy as jnp
 
-from pipbench.methods.method import Method, Task, tuned_defaults
+from pipbench.methods.method import Saveable, Task, tuned_defaults
 from pipbench.methods.mlp import Mlp, MlpSettings, MlpSolver, instance_features, mlp_body, train_mlp
 from pipbench.methods.numerics.body import Body, Weights
 from pipbench.methods.numerics.head import Head, Lambdas
 from pipbench.methods.numerics.head_solver import UNSETTLED
 from pipbench.methods.numerics.labelled import SearchSettings, label_errors, search_lambdas
 from pipbench.methods.numerics.memory import body_bytes, collocation_bytes
+from pipbench.methods.solver import Learned, Solver
 from pipbench.problems.equation import Equation
 from pipbench.problems.symbols import Array
 
@@ -41,11 +42,11 @@ class MlpPi2Solver(MlpSolver):
         return (vector, head), jnp.logical_not(settled)
 
 
-class MlpPi2(Method):
+class MlpPi2(Saveable):
     Settings = MlpPi2Settings
     tuned = tuned_defaults("mlp-pi2", over=Mlp.tuned)
 
-    def fit(self, task: Task[MlpPi2Settings]) -> MlpPi2Solver:
+    def learn(self, task: Task[MlpPi2Settings]) -> Learned:
         body, head = mlp_body(task.equation, task.settings), Head(task.equation, task.settings)
         weights = train_mlp(task, body)
 
@@ -57,7 +58,11 @@ class MlpPi2(Method):
 
             return jax.lax.map(one, (vectors, labels))
 
-        return MlpPi2Solver(head, body, *search_lambdas(task, errors, [weights]))
+        return search_lambdas(task, errors, [weights])
+
+    def build(self, equation: Equation, settings: MlpPi2Settings, learned: Learned) -> Solver:
+        head, lambdas = Head(equation, settings), Lambdas(**learned["lambdas"])
+        return MlpPi2Solver(head, mlp_body(equation, settings), learned["body"], lambdas)
 
     def memory(self, equation: Equation, settings: MlpPi2Settings, k: int) -> float:
         training = body_bytes(equation, settings, settings.batch)

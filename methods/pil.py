@@ -11,14 +11,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from pipbench.methods.method import Method, Task, tuned_defaults
+from pipbench.methods.method import Saveable, Task, tuned_defaults
 from pipbench.methods.numerics.body import Body, BodySettings, Weights
 from pipbench.methods.numerics.head import Head, HeadSettings, Lambdas
-from pipbench.methods.numerics.head_solver import HeadSolver, head_solver
+from pipbench.methods.numerics.head_solver import head_solver
 from pipbench.methods.numerics.labelled import label_errors
 from pipbench.methods.numerics.memory import collocation_bytes
 from pipbench.methods.numerics.training import TrainingSettings, train
 from pipbench.methods.settings import like, setting
+from pipbench.methods.solver import Learned, Solver
 from pipbench.problems.equation import Equation
 
 LAMBDA_PACE = 10.0
@@ -37,11 +38,11 @@ def _lambdas(weights: Weights) -> Lambdas:
     return Lambdas(*jnp.exp(LAMBDA_PACE * weights["lambdas"]))
 
 
-class Pil(Method):
+class Pil(Saveable):
     Settings = PilSettings
     tuned = tuned_defaults("pil")
 
-    def fit(self, task: Task[PilSettings]) -> HeadSolver:
+    def learn(self, task: Task[PilSettings]) -> Learned:
         settings = task.settings
         body, head = Body.over(task.equation, settings), Head(task.equation, settings)
         body_key, batch_key = jax.random.split(task.key)
@@ -55,7 +56,10 @@ class Pil(Method):
         start = np.log([settings.pde_weight, settings.ridge]) / LAMBDA_PACE
         weights = {"body": body.initial(body_key), "lambdas": start}
         weights = train(task, loss, weights, (task.vectors, task.labels), batch_key)
-        return head_solver(head, body, weights["body"], _lambdas(weights))
+        return {"body": weights["body"], "lambdas": _lambdas(weights)._asdict()}
+
+    def build(self, equation: Equation, settings: PilSettings, learned: Learned) -> Solver:
+        return head_solver(equation, settings, learned)
 
     def memory(self, equation: Equation, settings: PilSettings, k: int) -> float:
         solves = settings.solves if equation.nonlinear else 1

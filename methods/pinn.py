@@ -13,12 +13,13 @@ import optax
 from jax.flatten_util import ravel_pytree
 
 from pipbench.methods.compiled import CompiledSolver
-from pipbench.methods.method import Method, Task, tuned_defaults
+from pipbench.methods.method import Saveable, Task, tuned_defaults
 from pipbench.methods.numerics.body import Body, BodySettings, Features
 from pipbench.methods.numerics.collocation import Collocation, CollocationSettings
 from pipbench.methods.numerics.memory import body_bytes
 from pipbench.methods.numerics.training import TrainingSettings, adam
 from pipbench.methods.settings import like, setting
+from pipbench.methods.solver import Learned, Solver
 from pipbench.problems.equation import Equation
 from pipbench.problems.symbols import Array
 
@@ -47,7 +48,7 @@ class PinnSolver(CompiledSolver):
         super().__init__(equation)
         self.settings, self.body = settings, Body.over(equation, settings, concatenate=False)
         faces = CollocationSettings(points=(settings.face_points,), spacing=("uniform",))
-        self.collocation = Collocation(equation, faces)
+        self.collocation = Collocation.of(equation, faces)
         body_key, head_key, self.key = jax.random.split(key, 3)
         head = 0.1 * jax.random.normal(head_key, (self.body.size,)) / self.body.size**0.5
         self.start, self.unravel = ravel_pytree((self.body.initial(body_key), head, jnp.zeros(())))
@@ -129,13 +130,16 @@ def _lbfgs(loss: Any, weights: jax.Array, settings: PinnSettings) -> jax.Array:
     )
 
 
-class Pinn(Method):
+class Pinn(Saveable):
     Settings = PinnSettings
     tuned = tuned_defaults("pinn")
     uses_labels = False
 
-    def fit(self, task: Task[PinnSettings]) -> PinnSolver:
-        return PinnSolver(task.equation, task.settings, task.key)
+    def learn(self, task: Task[PinnSettings]) -> Learned:
+        return {"seed": task.seed}
+
+    def build(self, equation: Equation, settings: PinnSettings, learned: Learned) -> Solver:
+        return PinnSolver(equation, settings, jax.random.key(learned["seed"]))
 
     def coverage(self, settings: PinnSettings) -> int:
         return settings.instances

@@ -6,13 +6,14 @@ The labels only choose the scale of the first layer's frequencies, and the lambd
 from dataclasses import dataclass
 from typing import Literal
 
-from pipbench.methods.method import Method, Task, tuned_defaults
+from pipbench.methods.method import Saveable, Task, tuned_defaults
 from pipbench.methods.numerics.body import Body, BodySettings
 from pipbench.methods.numerics.head import Head
-from pipbench.methods.numerics.head_solver import HeadSolver, head_solver
+from pipbench.methods.numerics.head_solver import head_solver
 from pipbench.methods.numerics.labelled import SearchSettings, search_lambdas, shared_body_errors
 from pipbench.methods.numerics.memory import collocation_bytes
 from pipbench.methods.settings import like, setting
+from pipbench.methods.solver import Learned, Solver
 from pipbench.problems.equation import Equation
 
 
@@ -27,19 +28,23 @@ class RandomFeaturesSettings(BodySettings, SearchSettings):
     )
 
 
-class RandomFeatures(Method):
+class RandomFeatures(Saveable):
     Settings = RandomFeaturesSettings
     tuned = tuned_defaults("random-features")
 
-    def fit(self, task: Task[RandomFeaturesSettings]) -> HeadSolver:
+    def learn(self, task: Task[RandomFeaturesSettings]) -> Learned:
         body, head = Body.over(task.equation, task.settings), Head(task.equation, task.settings)
         drawn = body.initial(task.key)["params"]
         bodies = [
             {"params": drawn | {"kernel0": scale * drawn["kernel0"]}}
             for scale in task.settings.scales
         ]
-        weights, lambdas = search_lambdas(task, shared_body_errors(head, body), bodies)
-        return head_solver(head, body, weights, lambdas)
+        return search_lambdas(task, shared_body_errors(head, body), bodies)
+
+    def build(
+        self, equation: Equation, settings: RandomFeaturesSettings, learned: Learned
+    ) -> Solver:
+        return head_solver(equation, settings, learned)
 
     def memory(self, equation: Equation, settings: RandomFeaturesSettings, k: int) -> float:
         return collocation_bytes(equation, settings, settings)

@@ -31,6 +31,7 @@ _BUILT_IN = [
         "POD and regression over the parameters; no physics",
     ),
     ("classical", "classical:Classical", "control", "A spectral solver; learns nothing"),
+    ("pil-newton", "newton:PilNewton", "ours", "Our entry: Newton on a small, reduced head"),
 ]
 
 METHODS = Registry(

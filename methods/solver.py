@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 from pipbench.problems.equation import Equation
 from pipbench.problems.errors import SolveError
 from pipbench.problems.symbols import Floats, Values
+
+Learned: TypeAlias = dict[str, Any]
 
 
 class Solved(NamedTuple):
@@ -23,6 +25,9 @@ class Solved(NamedTuple):
 
 
 class Solver(ABC):
+    learned: Learned | None = None
+    """What a `Saveable` method built this solver from."""
+
     def setup(self) -> None:  # noqa: B027
         """Work that depends on the operator alone. It is done once, and timed apart."""
 

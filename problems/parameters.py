@@ -10,6 +10,8 @@ import numpy as np
 from pipbench.problems.errors import InputError, unknown
 from pipbench.problems.symbols import Array, Floats, Named, Values
 
+_FLOATS = {float, np.float64}
+
 
 @dataclass(frozen=True)
 class Parameter:
@@ -28,8 +30,6 @@ class Parameter:
             raise InputError(f"Parameter {self.name!r} needs a finite range with low < high.")
 
     def checked(self, value: Any) -> list[float]:
-        if isinstance(value, float) and not (self.size or self.integer) and math.isfinite(value):
-            return [value]  # The common case, kept cheap because it is inside every latency.
         try:
             array = np.asarray(value)
         except ValueError as error:
@@ -56,7 +56,8 @@ class ParameterSpace:
         self.size = len(columns)
         self.low = np.array([column.low for column in columns], dtype=float)
         self.high = np.array([column.high for column in columns], dtype=float)
-        self._integer = np.array([column.integer for column in columns])
+        self.integer = np.array([column.integer for column in columns])
+        self._all_real_scalars = not any(p.size or p.integer for p in parameters)
         self._places = {
             p.name: slice(columns.index(p), columns.index(p) + p.size)
             if p.size
@@ -66,6 +67,8 @@ class ParameterSpace:
 
     def pack(self, instances: Sequence[Values]) -> Floats:
         """Checked instances as rows. A value may lie outside its range."""
+        if (rows := self._plain_rows(instances)) is not None:
+            return rows
         numbers: list[float] = []
         for values in instances:
             if type(values) is not dict and not isinstance(values, Mapping):
@@ -88,9 +91,15 @@ class ParameterSpace:
         """Many rows as named arrays, one instance to a row."""
         return {name: vectors[:, place] for name, place in self._places.items()}
 
-    def normalised(self, vectors: Array) -> Any:
-        """Maps each range to [-1, 1]."""
-        return (2 * vectors - (self.low + self.high)) / (self.high - self.low)
+    def normalised(self, vectors: Any, logarithmic: Any, xp: Any = np) -> Any:
+        """Maps each range to [-1, 1], in logarithms where that mask is true. `xp` is np or jnp."""
+        low, high = self.low, self.high
+        if logarithmic.any():
+            low, high, vectors = (
+                module.where(logarithmic, module.log(module.maximum(x, 1e-300)), x)
+                for module, x in ((np, low), (np, high), (xp, vectors))
+            )
+        return (2 * vectors - (low + high)) / (high - low)
 
     def sample(self, count: int, seed: int) -> Floats:
         """A Latin hypercube on (low, high]; `RandomState` makes it the same everywhere."""
@@ -99,7 +108,21 @@ class ParameterSpace:
         unit = (strata + random.random_sample(strata.shape)) / count
         span = self.high - self.low
         whole = self.low + np.floor(unit * (span + 1))
-        return np.asarray(np.where(self._integer, whole, self.high - unit * span))
+        return np.asarray(np.where(self.integer, whole, self.high - unit * span))
+
+    def _plain_rows(self, instances: Sequence[Values]) -> Floats | None:
+        """Dicts of finite floats, the common case. It is inside every timing, so it is quick."""
+        names = self.by_name
+        if not self._all_real_scalars:
+            return None
+        try:
+            numbers = [one[name] for one in instances if len(one) == len(names) for name in names]
+        except (KeyError, TypeError, IndexError):
+            return None
+        plain = len(numbers) == len(instances) * len(names) and set(map(type, numbers)) <= _FLOATS
+        if not (plain and all(map(math.isfinite, numbers))):
+            return None
+        return np.array(numbers, dtype=float).reshape(-1, self.size)
 
     def _wrong_names(self, values: Values) -> InputError:
         for name in values:

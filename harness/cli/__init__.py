@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import typer
 
-from pipbench.harness.cli import check, compare, exchange, leaderboard, listing, run, sweep
+from pipbench.harness.cli import check, compare, exchange, leaderboard, listing, regress, run, sweep
 from pipbench.harness.cli.common import reporting
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "verify": exchange.verify,
     "add": exchange.add,
     "compare": compare.compare,
+    "regress": regress.regress,
     "export": exchange.export,
     "score": exchange.score,
     "leaderboard": leaderboard.leaderboard,

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from pipbench.methods.classical.fourier import FourierSolver, is_periodic_burgers
 from pipbench.methods.classical.polynomial import PolynomialSolver
 from pipbench.methods.classical.separable import SeparableSolver, is_separable
-from pipbench.methods.method import Method, Task, tuned_defaults
+from pipbench.methods.method import Saveable, Task, tuned_defaults
 from pipbench.methods.numerics.body import per_axis
 from pipbench.methods.retry import Retrying
 from pipbench.methods.settings import setting
-from pipbench.methods.solver import Solver
+from pipbench.methods.solver import Learned, Solver
 from pipbench.problems.equation import Equation
 
 AUTOMATIC = {1: 64, 2: 28, 3: 11}
@@ -36,15 +36,17 @@ class ClassicalSettings:
         ]
 
 
-class Classical(Method):
+class Classical(Saveable):
     Settings = ClassicalSettings
     tuned = tuned_defaults("classical")
     uses_labels = False
     deterministic = True
 
-    def fit(self, task: Task[ClassicalSettings]) -> Solver:
-        equation, tolerance = task.equation, task.settings.tolerance
-        counts = task.settings.counts(equation)
+    def learn(self, task: Task[ClassicalSettings]) -> Learned:
+        return {}
+
+    def build(self, equation: Equation, settings: ClassicalSettings, learned: Learned) -> Solver:
+        counts, tolerance = settings.counts(equation), settings.tolerance
         if is_periodic_burgers(equation):
             return FourierSolver(equation, *counts)
         if not is_separable(equation):

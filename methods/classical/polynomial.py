@@ -11,8 +11,8 @@ from typing import Any, ClassVar
 import jax
 import jax.numpy as jnp
 
-from pipbench.methods.classical import chebyshev
 from pipbench.methods.compiled import CompiledSolver
+from pipbench.methods.numerics import chebyshev
 from pipbench.methods.numerics.head import Head, HeadSettings, Lambdas
 from pipbench.methods.numerics.head_solver import UNSETTLED
 from pipbench.problems.equation import Equation

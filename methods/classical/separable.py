@@ -13,28 +13,17 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.polynomial import legendre
 
-from pipbench.methods.classical import chebyshev
 from pipbench.methods.classical.polynomial import TensorPolynomials
 from pipbench.methods.compiled import CompiledSolver
+from pipbench.methods.numerics import chebyshev
 from pipbench.methods.numerics.head_solver import UNSETTLED
+from pipbench.methods.numerics.structure import coefficients_at, constant_coefficients
 from pipbench.problems.conditions import Face
 from pipbench.problems.domain import tensor_points
 from pipbench.problems.equation import Equation
 from pipbench.problems.symbols import Array, Floats
 
 MOST_ITERATIONS = 60
-
-
-def coefficients_at(equation: Equation, points: Floats) -> dict[str, Floats]:
-    with jax.enable_x64(True):
-        return dict(jax.device_get(jax.jit(equation.coefficients)(points, equation.space.high)))
-
-
-def constant_coefficients(equation: Equation) -> dict[str, float] | None:
-    values = coefficients_at(equation, equation.domain.grid)
-    if any(np.ptp(column) for column in values.values()):
-        return None
-    return {name: float(column[0]) for name, column in values.items()}
 
 
 def is_separable(equation: Equation) -> bool:

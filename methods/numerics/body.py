@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from pipbench.methods.numerics.activations import ACTIVATIONS
+from pipbench.methods.numerics.warp import Warp
 from pipbench.methods.settings import setting
 from pipbench.problems.equation import Equation
 from pipbench.problems.errors import InputError
@@ -57,6 +58,8 @@ class Body(nn.Module):
     spread: tuple[float, ...]
     settings: BodySettings
     concatenate: bool = True
+    warps: tuple[Warp, ...] = ()
+    """One for each axis, or none."""
 
     @classmethod
     def over(cls, equation: Equation, settings: BodySettings, concatenate: bool = True) -> "Body":
@@ -83,10 +86,17 @@ class Body(nn.Module):
         dtype = inputs.dtype
         names = {part for name in derivatives for part in _parts(name)}
         low, high = np.array(self.low, dtype), np.array(self.high, dtype)
-        hidden = {"": jnp.asarray((2 * inputs - (low + high)) / (high - low)).T}
+        scaled = jnp.asarray((2 * inputs - (low + high)) / (high - low)).T
+        hidden, stretch = {"": scaled}, np.diag(2 / (high - low))[..., None]
         for axis, letter in enumerate(self.letters):
-            if letter in names:
-                hidden[letter] = jnp.asarray(np.diag(2 / (high - low))[:, axis, None])
+            if self.warps:
+                orders = max(name.count(letter) for name in names)
+                value, *slopes = self.warps[axis].derivatives(scaled[axis], orders)
+                hidden[""] = hidden[""].at[axis].set(value)
+                for order, slope in enumerate(slopes, start=1):
+                    hidden[letter * order] = stretch[axis] ** order * slope
+            elif letter in names:
+                hidden[letter] = jnp.asarray(stretch[axis])
 
         layers = []
         for depth, width in enumerate(self.settings.widths):

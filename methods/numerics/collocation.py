@@ -1,6 +1,7 @@
 """Where an equation is enforced, and what a body's features are there."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -34,6 +35,10 @@ class CollocationSettings:
             raise InputError("Setting 'points' needs at least 2 on each axis.")
         return [count or automatic for count in per_axis("points", self.points, equation)]
 
+    def nodes(self, equation: Equation) -> list[Floats]:
+        spacing = per_axis("spacing", self.spacing, equation)
+        return list(map(spaced, equation.axes, self.counts(equation), spacing))
+
     def count(self, equation: Equation) -> int:
         return math.prod(self.counts(equation))
 
@@ -53,16 +58,31 @@ def spaced(axis: Axis, count: int, spacing: str) -> Floats:
 
 
 class Collocation:
-    """A tensor grid of points, and the points across from them on each face with a condition."""
+    """Points inside the domain, and points on each face that has a condition."""
 
-    def __init__(self, equation: Equation, settings: CollocationSettings) -> None:
-        spacing = per_axis("spacing", settings.spacing, equation)
-        self.equation = equation
-        self.nodes = list(map(spaced, equation.axes, settings.counts(equation), spacing))
-        self.points = tensor_points(self.nodes)
-        self.face_points = [face.project(self.points) for face in equation.faces]
+    def __init__(
+        self,
+        equation: Equation,
+        points: Floats,
+        face_points: Sequence[Floats],
+        nodes: Sequence[Floats] | None = None,
+    ) -> None:
+        self.equation, self.nodes = equation, nodes
+        self.points, self.face_points = points, face_points
+
+    @classmethod
+    def over(cls, equation: Equation, nodes: Sequence[Floats]) -> "Collocation":
+        """A tensor grid, and the points across from it on each face."""
+        points = tensor_points(nodes)
+        return cls(equation, points, [face.project(points) for face in equation.faces], nodes)
+
+    @classmethod
+    def of(cls, equation: Equation, settings: CollocationSettings) -> "Collocation":
+        return cls.over(equation, settings.nodes(equation))
 
     def source(self, vector: Array) -> jax.Array:
+        if self.nodes is None:
+            return self.equation.source_at(self.points, vector)
         return self.equation.source_over(self.nodes, vector).ravel()
 
     def basis(self, features: Features) -> Basis:

@@ -37,17 +37,19 @@ class HeadSettings(CollocationSettings):
 
 
 class Lambdas(NamedTuple):
-    """The weight of the equation's rows, the conditions' being 1, and the ridge."""
+    """The weight of the equation's rows (one, or one each; conditions have 1), and the ridge."""
 
     pde: Any
     ridge: Any
 
 
 class Head:
-    def __init__(self, equation: Equation, settings: HeadSettings) -> None:
+    def __init__(
+        self, equation: Equation, settings: HeadSettings, collocation: Collocation | None = None
+    ) -> None:
         self.equation = equation
         self.settings = settings
-        self.collocation = Collocation(equation, settings)
+        self.collocation = collocation or Collocation.of(equation, settings)
         self.points = self.collocation.points
         self.operator_is_fixed = settings.fixes_operator(equation)
 
@@ -56,7 +58,9 @@ class Head:
         return jnp.hstack([combine(weighted, basis.interior), basis.conditions])
 
     def weighted(self, right: jax.Array, lambdas: Lambdas) -> jax.Array:
-        return jnp.where(jnp.arange(right.shape[-1]) < len(self.points), lambdas.pde, 1) * right
+        count = len(self.points)
+        weights = jnp.broadcast_to(lambdas.pde, count)
+        return jnp.concatenate([weights, jnp.ones(right.shape[-1] - count)]) * right
 
     def fixed_factor(self, basis: Basis, lambdas: Lambdas) -> tuple[jax.Array, ridge.Factor]:
         """The rows of a linear part that no parameter changes, and their factorisation."""
@@ -81,7 +85,12 @@ class Head:
         )
 
     def solve(
-        self, linear_solve: LinearSolve, interior: Jet, vector: Array, unrolled: bool = False
+        self,
+        linear_solve: LinearSolve,
+        interior: Jet,
+        vector: Array,
+        unrolled: bool = False,
+        guess: Jet | None = None,
     ) -> tuple[jax.Array, Any]:
         """One instance's head, and whether its iteration settled.
 
@@ -101,7 +110,12 @@ class Head:
             moved, size = jax.lax.stop_gradient((new[""] - old[""], new[""]))
             return count + 1, jnp.linalg.norm(moved) / (jnp.linalg.norm(size) + 1e-300), head, new
 
-        start = (0, jnp.inf, jnp.zeros(len(interior[""])), self.collocation.first_guess(vector))
+        start = (
+            0,
+            jnp.inf,
+            jnp.zeros(len(interior[""])),
+            guess or self.collocation.first_guess(vector),
+        )
         if unrolled or settings.tolerance == 0:
             return jax.lax.fori_loop(0, settings.solves, lambda _, c: step(c), start)[2], True
         _, change, head, _ = jax.lax.while_loop(

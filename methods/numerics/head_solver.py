@@ -9,6 +9,7 @@ from pipbench.methods.compiled import CompiledSolver, Outcome
 from pipbench.methods.numerics import ridge
 from pipbench.methods.numerics.body import Body, Weights
 from pipbench.methods.numerics.head import Head, Lambdas
+from pipbench.methods.solver import Learned
 from pipbench.problems.equation import Equation
 from pipbench.problems.symbols import Array
 
@@ -90,5 +91,8 @@ class FactoredSolver(HeadSolver):
         return super().at(state, ridge.backward(state["lower"], coefficients), points)
 
 
-def head_solver(head: Head, body: Body, weights: Weights, lambdas: Lambdas) -> HeadSolver:
-    return (FactoredSolver if head.operator_is_fixed else HeadSolver)(head, body, weights, lambdas)
+def head_solver(equation: Equation, settings: Any, learned: Learned) -> HeadSolver:
+    """From a `body` and `lambdas`, under settings for both a body and a head."""
+    head, body = Head(equation, settings), Body.over(equation, settings)
+    kind = FactoredSolver if head.operator_is_fixed else HeadSolver
+    return kind(head, body, learned["body"], Lambdas(**learned["lambdas"]))

@@ -13,6 +13,7 @@ from pipbench.methods.method import Task
 from pipbench.methods.numerics.body import Body, Features, Weights
 from pipbench.methods.numerics.head import Head, HeadSettings, Lambdas
 from pipbench.methods.settings import setting
+from pipbench.methods.solver import Learned
 from pipbench.problems.errors import SolveError
 from pipbench.problems.progress import progress
 from pipbench.problems.symbols import Array
@@ -59,7 +60,7 @@ def search_lambdas(
     task: Task[Any],
     errors: Callable[[Weights, Lambdas, Array, Array], jax.Array],
     bodies: Sequence[Weights],
-) -> tuple[Weights, Lambdas]:
+) -> Learned:
     """The grid search of Wong et al.: the one of `bodies`, and the lambdas, that fit best."""
     settings: SearchSettings = task.settings
     vectors, labels = (rows[: settings.search_instances] for rows in (task.vectors, task.labels))
@@ -73,7 +74,8 @@ def search_lambdas(
     if not solved.any():
         raise SolveError("No pair of lambdas solves any labelled instance.")
     means = np.where(solved, scores, 1.0).mean(axis=1)
-    return candidates[int(np.argmin(np.where(solved.any(axis=1), means, np.inf)))]
+    body, lambdas = candidates[int(np.argmin(np.where(solved.any(axis=1), means, np.inf)))]
+    return {"body": body, "lambdas": lambdas._asdict()}
 
 
 def shared_body_errors(head: Head, body: Body) -> Callable[..., jax.Array]:

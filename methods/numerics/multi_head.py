@@ -22,7 +22,7 @@ class MultiHeadSettings(BodySettings, CollocationSettings, TrainingSettings):
 def train_multi_head(task: Task[Any], body: Body) -> Weights:
     """Each head learns the linear part of an instance drawn from the ranges, without labels."""
     equation, settings = task.equation, task.settings
-    collocation = Collocation(equation, settings)
+    collocation = Collocation.of(equation, settings)
     body_key, batch_key = jax.random.split(task.key)
 
     @jax.jit

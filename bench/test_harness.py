@@ -1,0 +1,39 @@
+"""Start-up, reading the store, and rendering the leaderboard."""
+
+import subprocess
+import sys
+from functools import cache
+
+import pytest
+from typer.testing import CliRunner
+
+from bench.stores import fill_store
+from pipbench.harness.cli import app
+from pipbench.harness.delivery import open_store
+
+RUNS = 500
+
+
+@cache
+def filled():
+    fill_store(RUNS)
+
+
+def test_cli_start_up(benchmark):
+    command = [sys.executable, "-P", "-m", "pipbench.harness", "--help"]
+    assert b"leaderboard" in benchmark(subprocess.check_output, command)
+
+
+@pytest.fixture
+def store():
+    filled()
+    return open_store()
+
+
+def test_reading_the_store(benchmark, store):
+    assert len(benchmark(store.records)) >= RUNS
+
+
+def test_rendering(benchmark, store, tmp_path):
+    result = benchmark(CliRunner().invoke, app, ["leaderboard", "-o", str(tmp_path)])
+    assert result.exit_code == 0

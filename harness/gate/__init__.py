@@ -1,0 +1,1 @@
+"""The regression gate's machinery: two revisions, timed in turns within one job."""

@@ -1,0 +1,90 @@
+"""A closed-form head on each of many short time slabs, for periodic problems with moving shocks.
+
+The features are Fourier modes times quadratics in time, collocated at the two Gauss times. With
+the nonlinear part lagged, the matrix is a 2 x 2 block for each mode and is inverted once. Nothing
+is learned: this is an implicit spectral solver, written from the equation's statement.
+"""
+
+from typing import Any, ClassVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from pipbench.methods.numerics.periodic import PeriodicSolver
+from pipbench.problems.domain import tensor_points
+from pipbench.problems.equation import Equation
+
+GAUSS = (0.5 - 3**0.5 / 6, 0.5 + 3**0.5 / 6)
+MOST_SOLVES = 12
+
+# On a slab, u(s) = u(0) + a s + b s^2. These map (u - u(0)) at the Gauss times to other things.
+_FIT = np.linalg.inv([[s, s**2] for s in GAUSS])
+_SLOPES = np.array([[1, 2 * s] for s in GAUSS]) @ _FIT
+_END = np.ones(2) @ _FIT
+
+
+class SlabSolver(PeriodicSolver):
+    stages: ClassVar = GAUSS
+
+    def __init__(self, equation: Equation, points: int, slabs: int, tolerance: float) -> None:
+        super().__init__(equation, points, slabs)
+        self.tolerance = tolerance
+
+    def march(
+        self, start: jax.Array, forcing: jax.Array, vector: jax.Array
+    ) -> tuple[jax.Array, Any]:
+        equation, names = self.equation, self.equation.nonlinear_derivatives
+        linear = equation.coefficients(equation.domain.low[None], vector)
+        symbol = sum(
+            (c * (1j * self.k) ** len(n) for n, c in linear.items() if n != "t"),
+            jnp.zeros(len(self.k)),
+        )
+        (a, b), (c, d) = _SLOPES / self.dt
+        inverse = jnp.array([[d + symbol, -b + 0 * symbol], [-c + 0 * symbol, a + symbol]])
+        inverse /= (a + symbol) * (d + symbol) - b * c
+        slopes = np.array([(1j * self.k) ** len(name) for name in names]).reshape(
+            len(names), 1, len(self.k)
+        )
+        first = tensor_points([self.positions(self.points), self.dt * np.array(GAUSS)])
+        first = first.reshape(self.points, 2, 2).swapaxes(0, 1).reshape(-1, 2)
+
+        def nonlinear(modes: jax.Array, t: jax.Array) -> jax.Array:
+            values = jnp.fft.irfft(slopes * self.points * modes, self.points).reshape(
+                len(names), len(first)
+            )
+            term = equation.nonlinear_at(
+                dict(zip(names, values, strict=True)), first + jnp.array([0, t]), vector
+            )
+            return jnp.fft.rfft(term.reshape(2, -1)) / self.points
+
+        def slab(carry: Any, inputs: Any) -> Any:
+            (modes, term), (t, source) = carry, inputs
+            right = jnp.pad(source, ((0, 0), (0, len(self.k) - source.shape[1]))) - symbol * modes
+
+            def rise(term: jax.Array) -> Any:
+                return inverse[:, 0] * (right - term)[0] + inverse[:, 1] * (right - term)[1]
+
+            def solve(state: Any) -> Any:
+                count, _, old, _ = state
+                term = nonlinear(modes + old, t)
+                new = rise(term)
+                return count + 1, _power(new - old) / (_power(modes + new) + 1e-300), new, term
+
+            _, change, head, term = jax.lax.while_loop(
+                lambda state: (state[0] < MOST_SOLVES) & (state[1] > self.tolerance**2),
+                solve,
+                (0, jnp.inf, rise(term), term),
+            )
+            end = modes + _END[0] * head[0] + _END[1] * head[1]
+            # The next slab starts from the nonlinear part as it was last seen.
+            return (end, jnp.stack([term[1], term[1]])), (end, change)
+
+        times = self.time.low + self.dt * np.arange(self.steps)
+        carry = (start, jnp.zeros((2, len(self.k)), start.dtype))
+        _, (history, changes) = jax.lax.scan(slab, carry, (times, forcing))
+        return history, changes.max() <= self.tolerance**2
+
+
+def _power(modes: jax.Array) -> jax.Array:
+    return jnp.sum(modes.real**2 + modes.imag**2)
