@@ -122,3 +122,14 @@ def page(session: nox.Session) -> None:
 def workflows(session: nox.Session) -> None:
     """Checks the GitHub Actions workflows. Needs actionlint on the PATH."""
     session.run("actionlint", external=True)
+
+
+@nox.session(venv_backend="venv")
+def races(session: nox.Session) -> None:
+    """Speed ratios against the peers, in an environment with PyTorch. Name races after --."""
+    project = nox.project.load_toml("pyproject.toml")
+    session.install("-q", "torch==2.13.0")
+    session.install("-q", *nox.project.dependency_groups(project, "peers", "torch-peers"))
+    with tempfile.TemporaryDirectory() as folder:
+        session.install("-q", _wheel(session, folder))
+    session.run("python", "-m", "bench.races", *session.posargs)

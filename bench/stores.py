@@ -39,7 +39,7 @@ def multiply_runs(database: Path, records: Iterable[Record]) -> None:
 
 
 def fill_store(runs: int) -> None:
-    """Fills the home's store with real runs of `interpolation`, copied under many names and seeds."""
+    """Fills the home's store with runs of `interpolation`, copied under many names and seeds."""
     for problem in ("poisson", "helmholtz"):
         run("interpolation", problem, k=4)
     originals, random, copies = open_store().records(), np.random.RandomState(0), []

@@ -58,10 +58,11 @@ class Fitted:
             solved = self.solver.solve(vectors, at)
         if not isinstance(solved, Solved):
             raise TypeError(f"Solver.solve must return Solved(values), not {type(solved).__name__}")
-        values = np.asarray(solved.values).astype(float, casting="same_kind")
+        given = np.asarray(solved.values)
+        values = given.astype(float, casting="same_kind")
         if values.shape != shape:
             raise WrongShape(values.shape, shape)
-        if not solved.failures and np.isfinite(values).all():
+        if not solved.failures and np.isfinite(given).all():
             return Solved(values, remarks=solved.remarks)
         broken = np.flatnonzero(~np.isfinite(values).all(axis=1)).tolist()
         failures = dict.fromkeys(broken, "the answer is not finite") | dict(solved.failures)

@@ -35,6 +35,10 @@ class Outcome(NamedTuple):
     time: Judgement | None
 
     @property
+    def sides(self) -> tuple[Findings, Findings]:
+        return self.old or {}, self.new or {}
+
+    @property
     def trouble(self) -> tuple[str, str] | None:
         if self.new is None:
             return VANISHED, "it was removed or renamed"
@@ -100,7 +104,7 @@ def _log_ratios(outcome: Outcome) -> list[float]:
     return [math.log(new / old) for old, new in pairs]
 
 
-def seconds_of(findings: Findings | None) -> float | None:
+def seconds_of(findings: Findings) -> float | None:
     if not findings:
         return None
     return float(median(findings["rounds"])) if findings["rounds"] else findings.get("once")
@@ -113,7 +117,7 @@ def gate_table(outcomes: list[Outcome], thresholds: Thresholds) -> Table:
     ]
     order = [*FAILING, IMPROVEMENT, TOO_NOISY, NEW, NO_CHANGE]
     for outcome in sorted(outcomes, key=lambda outcome: order.index(outcome.verdict(thresholds))):
-        sides, time = (outcome.old, outcome.new), outcome.time
+        sides, time = outcome.sides, outcome.time
         words = {"seconds": "slower", "error": "less accurate"}
         note = " and ".join(words[quantity] for quantity in outcome.regressed(thresholds))
         table.append(
@@ -122,7 +126,7 @@ def gate_table(outcomes: list[Outcome], thresholds: Thresholds) -> Table:
                 outcome.verdict(thresholds),
                 *(seconds_text(seconds_of(side)) for side in sides),
                 f"{time.ratio:.2f} ({time.low:.2f} to {time.high:.2f})" if time else MISSING,
-                *(error_text((side or {}).get("error")) for side in sides),
+                *(error_text(side.get("error")) for side in sides),
                 outcome.trouble[1][:300] if outcome.trouble else note or "timed once" * (not time),
             ]
         )

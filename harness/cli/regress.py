@@ -96,9 +96,9 @@ def run_gate(
     tally = ", ".join(f"{count} {verdict}" for verdict, count in Counter(verdicts.values()).items())
     lines = [f"The gate {'fails' if failed else 'passes'}: {tally}."]
     lines += [f"Waived: {', '.join(waived)}."] * bool(waived)
-    for side, tree in enumerate(pair, start=1):
+    for side, tree in enumerate(pair):
         proof = {
-            k: v for outcome in outcomes for k, v in (outcome[side] or {}).get("proof", {}).items()
+            k: v for outcome in outcomes for k, v in outcome.sides[side].get("proof", {}).items()
         }
         imported = ", ".join(f"{file} ({digest})" for file, digest in proof.items()) or "nothing"
         lines.append(f"The {tree.name}, {tree.commit}, imported its own {imported}.")
@@ -125,7 +125,7 @@ def _log_history(pair: Any, outcomes: list[Any], thresholds: Any, prefix: str, d
     hardware = hardware_name(device or find_device(None))
     try:
         store = open_store()
-        for side, tree in enumerate(pair, start=1):
+        for side, tree in enumerate(pair):
             benchmarks = {
                 prefix + outcome.name: {
                     "seconds": seconds_of(found),
@@ -135,7 +135,7 @@ def _log_history(pair: Any, outcomes: list[Any], thresholds: Any, prefix: str, d
                     "regressed": outcome.regressed(thresholds) if tree is pair[1] else [],
                 }
                 for outcome in outcomes
-                if (found := outcome[side]) and "crash" not in found
+                if (found := outcome.sides[side]) and "crash" not in found
             }
             where = {"commit": tree.commit, "hardware": hardware}
             store.log_history(new_stamp() | where | {"benchmarks": benchmarks})

@@ -1,4 +1,4 @@
-"""Times each benchmark on both sides in short, interleaved rounds, so that noise hits both alike."""
+"""Times each benchmark on both sides in short, interleaved rounds, so noise hits both alike."""
 
 import json
 import os
@@ -26,7 +26,7 @@ PATIENCE_SECONDS = 1800
 
 
 class Side:
-    """A server process. If it dies, that is a crash of the current benchmark, and it is replaced."""
+    """A server process. If it dies, the current benchmark has crashed, and it is replaced."""
 
     def __init__(self, tree: Tree, command: Command) -> None:
         self.tree, self._command, self._stack = tree, command, ExitStack()

@@ -9,6 +9,7 @@ import numpy as np
 
 from pipbench.methods.compiled import CompiledSolver, Outcome
 from pipbench.methods.newton.guess import Polynomial
+from pipbench.methods.newton.tucker import compressed, expanded
 from pipbench.methods.newton.wide import WideBody
 from pipbench.methods.numerics import ridge
 from pipbench.methods.numerics.body import Features
@@ -70,8 +71,19 @@ class FullSolver(CompiledSolver):
         head, settled = self.head.solve(
             self.linear_solve(state), basis.interior, vector, guess=guess
         )
-        fits = misfit(self.head, basis, self.lambdas, head, vector) <= self.allowed
+        fits = self.misfit(state, head, vector) <= self.allowed
         return head, jnp.where(settled, jnp.where(fits, 0, 2), 1)
+
+    def misfit(self, state: Any, head: jax.Array, vector: Array) -> jax.Array:
+        """The true residual of the equation and conditions, relative to the size of their terms."""
+        equation, collocation, weight = self.equation, self.head.collocation, self.lambdas.pde
+        jet = {name: head @ features for name, features in state["basis"].interior.items()}
+        source, targets = collocation.source(vector), collocation.targets(vector)
+        terms = [c * jet[n] for n, c in equation.coefficients(collocation.points, vector).items()]
+        residual = sum(terms) + equation.nonlinear_at(jet, collocation.points, vector) - source
+        misses = head @ state["basis"].conditions - targets
+        size = jnp.sum(weight**2 * sum(term**2 for term in terms)) + jnp.sum(targets**2)
+        return jnp.sqrt((jnp.sum((weight * residual) ** 2) + jnp.sum(misses**2)) / (size + 1e-300))
 
     def coefficients(self, state: Any, vector: jax.Array) -> tuple[Any, Any]:
         guess = {
@@ -100,54 +112,53 @@ class ReducedSolver(FullSolver):
             Collocation(equation, whole.points[inside], faces),
         )
         self.lambdas = Lambdas(wide.lambdas.pde[inside], 1e-30)
-        self.allowed, self.bytes_per_instance = settings.misfit, 1.0
+        self.allowed, self.cut, self.bytes_per_instance = settings.misfit, settings.cut, 1.0
 
     def prepare(self) -> Any:
         def tabulate(learned: Learned) -> Any:
             modes, features = learned["modes"], self.body.features(learned["body"])
-            tables = (
-                self.head.collocation.basis(features),
-                features(self.equation.domain.grid, [""])[""],
-            )
+            tables = (self.head.collocation.basis(features), features(domain.grid, [""])[""])
             basis, grid = jax.tree.map(lambda table: modes @ table, tables)
-            state: dict[str, Any] = (
-                {"guess": self.jet_of(learned["guess"], basis)} if "guess" in learned else {}
-            )
-            if self.head.operator_is_fixed:  # As in FactoredSolver, the factor goes into the modes.
-                lower, projector = self.head.fixed_factor(basis, self.lambdas)[1]
-                basis, grid, modes = jax.tree.map(
-                    lambda x: ridge.forward(lower, x), (basis, grid, modes)
-                )
-                state["projector"] = self.head.weighted(projector, self.lambdas)
-            return state | {"basis": basis, "grid": grid, "modes": modes, "body": learned["body"]}
+            state: dict[str, Any] = {"body": learned["body"]}
+            if "guess" in learned:
+                state["guess"] = self.jet_of(learned["guess"], basis)
+            if not self.head.operator_is_fixed:
+                return state | {"basis": basis, "modes": modes}, grid, jnp.eye(len(modes))
+            # As in FactoredSolver, the triangular factor goes into the modes.
+            lower, projector = self.head.fixed_factor(basis, self.lambdas)[1]
+            basis, modes = jax.tree.map(lambda table: ridge.forward(lower, table), (basis, modes))
+            state["projector"] = self.head.weighted(projector, self.lambdas)
+            return state | {"basis": basis, "modes": modes}, grid, lower
 
-        return jax.jit(tabulate)(self.learned_arrays)
+        domain, learned = self.equation.domain, self.learned_arrays
+        state, grid, lower = jax.jit(tabulate)(learned)
+        core, *bases = compressed(np.asarray(grid), domain.shape, learned["strengths"], self.cut)
+        table = (ridge.forward(lower, jnp.asarray(core)), *bases)
+        # Reading this table is most of a call, and single precision halves it.
+        precision = "float32" if self.cut >= 1e-6 else "float64"
+        return state | {"grid": tuple(part.astype(precision) for part in table)}
 
     def linear_solve(self, state: Any) -> LinearSolve:
         if "projector" in state:
             return lambda _, right: state["projector"] @ right
         return super().linear_solve(state)
 
+    def misfit(self, state: Any, head: jax.Array, vector: Array) -> jax.Array:
+        if self.equation.nonlinear or "projector" not in state:
+            return super().misfit(state, head, vector)
+        # The head is an orthogonal projection of the right-hand side, so Pythagoras gives the
+        # residual, to about 1e-7, with no further product.
+        collocation = self.head.collocation
+        right = jnp.concatenate([collocation.source(vector), collocation.targets(vector)])
+        size = jnp.sum(self.head.weighted(right, self.lambdas) ** 2)
+        return jnp.sqrt(jnp.abs(size - jnp.sum(head**2)) / (size + 1e-300))
+
     def coefficients(self, state: Any, vector: jax.Array) -> tuple[Any, Any]:
         head, status = super().coefficients(state, vector)
         return head, jnp.where(jnp.abs(self.polynomial.unit(vector)).max() <= 1 + MARGIN, status, 2)
 
     def on_grid(self, state: Any, coefficients: jax.Array) -> jax.Array:
-        return jnp.asarray(coefficients @ state["grid"])
+        return expanded(state["grid"], coefficients)
 
     def at(self, state: Any, coefficients: jax.Array, points: Array) -> jax.Array:
         return super().at(state, coefficients @ state["modes"], points)
-
-
-def misfit(head: Head, basis: Basis, lambdas: Lambdas, weights: jax.Array, vector: Array) -> Any:
-    """The true residual of the equation and its conditions, relative to the size of its terms."""
-    equation, collocation = head.equation, head.collocation
-    jet = {name: weights @ features for name, features in basis.interior.items()}
-    source, targets = collocation.source(vector), collocation.targets(vector)
-    terms = [c * jet[name] for name, c in equation.coefficients(head.points, vector).items()]
-    residual = sum(terms) + equation.nonlinear_at(jet, head.points, vector) - source
-    wrong = jnp.sum((lambdas.pde * residual) ** 2) + jnp.sum(
-        (weights @ basis.conditions - targets) ** 2
-    )
-    size = jnp.sum(lambdas.pde**2 * sum(term**2 for term in terms)) + jnp.sum(targets**2)
-    return jnp.sqrt(wrong / (size + 1e-300))

@@ -29,6 +29,7 @@ def learn_reduction(wide: WideBody, learned: Learned, seed: int) -> Learned:
     modes, amounts = (left[:, kept] / strengths[kept]).T @ heads, left[:, kept] * strengths[kept]
     result = {
         "modes": modes,
+        "strengths": strengths[kept],
         "rows": _rows(solver, state, modes, vectors, heads, settings.oversampling),
     }
     if wide.equation.nonlinear is None:
