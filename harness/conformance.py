@@ -145,7 +145,10 @@ def check_problem(problem: Problem) -> Iterator[Finding]:
             f"solutions span [{values.min():.3g}, {values.max():.3g}], beyond [{low:g}, {high:g}]"
         )
 
-    measured = cache(lambda: [mismatches(problem, vector) for vector in vectors])
+    @cache
+    def measured() -> list[dict[str, float]]:
+        problem.labels("test")
+        return [mismatches(problem, vector) for vector in vectors]
 
     def satisfied(label: str) -> str | None:
         worst = float(np.max([found[label] for found in measured()]))

@@ -1,5 +1,6 @@
 """Where a finished run goes: always to a file first, and from the outbox on to MLflow."""
 
+import os
 import sys
 import tempfile
 from contextlib import suppress
@@ -16,8 +17,8 @@ if TYPE_CHECKING:
 
 
 def outbox() -> Path:
-    """Result files that have not reached the store yet."""
-    return home() / "outbox"
+    """Result files that have not reached their store yet. Those for a server wait for a server."""
+    return home() / ("outbox-server" if os.environ.get("MLFLOW_TRACKING_URI") else "outbox")
 
 
 def writable(folder: Path) -> Path:

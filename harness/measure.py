@@ -1,5 +1,6 @@
 """One run under the protocol: train, solve the unseen instances, time, score."""
 
+import warnings
 from collections import Counter
 from statistics import mean, median
 from typing import Any, NamedTuple
@@ -12,12 +13,12 @@ from pipbench.harness.environment import describe_environment, hardware_name
 from pipbench.harness.fitted import Fitted, make_task, train
 from pipbench.harness.plan import Plan
 from pipbench.harness.records import blank_record, is_open_budget, scored
-from pipbench.harness.results import Record, Result, plain
+from pipbench.harness.results import MOST_CURVE_POINTS, Record, Result, plain
 from pipbench.harness.sharing import sharing
 from pipbench.harness.sources import source_hash
 from pipbench.harness.timing import SAMPLING_SECONDS, Stopwatch, stopwatch
 from pipbench.methods import Solved
-from pipbench.problems.errors import InputError, describe
+from pipbench.problems.errors import describe
 from pipbench.problems.progress import progress
 from pipbench.problems.symbols import Floats
 
@@ -35,7 +36,7 @@ def planned_record(plan: Plan) -> Record:
     record = blank_record(name, plan.problem, plan.k, plan.seed, plan.split) | {
         "seed_matters": plan.seed_matters,
         "budget": plan.budget,
-        "coverage": plan.method.coverage(plan.settings),
+        "coverage": int(count) if (count := plan.method.coverage(plan.settings)) else None,
         "source_hash": source_hash(plan.sources),
         "settings": plain(plan.settings_table),
         "overrides": plain(plan.overrides),
@@ -62,10 +63,7 @@ def measure(plan: Plan) -> Result:
 
 def _attempt(plan: Plan, record: Record) -> Result:
     problem, seconds = plan.problem, record["seconds"]
-    try:
-        labels, task = problem.labels(plan.split), make_task(plan)
-    except Exception as error:
-        raise InputError(f"The reference of {problem.name} failed: {describe(error)}") from error
+    labels, task = problem.labels(plan.split), make_task(plan)
     coverage = record["coverage"]
     instances = [problem.equation.space.unpack(v) for v in problem.instances(plan.split)[:coverage]]
     midpoints = None if labels.midpoints is None else problem.midpoints
@@ -89,8 +87,18 @@ def _attempt(plan: Plan, record: Record) -> Result:
         values, failures, _ = answers.grid
         rows = range(len(instances))
         result = scored(record, problem, labels, rows, values, answers.off_grid, failures)
-    result.arrays["curve"] = np.array(task.curve, dtype=float).reshape(-1, 2)
+    result.arrays["curve"] = _curve(task.curve)
     return result
+
+
+def _curve(pairs: list[tuple[int, float]]) -> Floats:
+    """Thinned to a size that any store takes. A malformed curve must not cost the run."""
+    try:
+        kept = pairs[:: len(pairs) // MOST_CURVE_POINTS + 1]
+        return np.array([(step, float(loss)) for step, loss in kept], dtype=float).reshape(-1, 2)
+    except (TypeError, ValueError):
+        warnings.warn("task.curve is dropped: it must hold (step, loss) pairs.", stacklevel=1)
+        return np.empty((0, 2))
 
 
 def _solve(

@@ -1,6 +1,8 @@
 """A checked request for one run. What can be refused is refused here, before training."""
 
+import os
 import shlex
+import sys
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -64,9 +66,19 @@ class Plan:
         return shlex.join(words)
 
 
+def _spec_of(method: Method) -> str:
+    """How the command line would name a method that was given as an object."""
+    kind = type(method)
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    if method.name in METHODS.built_in or not file or kind.__qualname__ != kind.__name__:
+        return method.name
+    importable = kind.__module__ != "__main__" and not kind.__module__.startswith("file_")
+    return f"{kind.__module__ if importable else os.path.relpath(file)}:{kind.__name__}"
+
+
 def checked_k(problem: Problem, k: int | None, least: int = 0) -> int:
     what = f"K, for the pool of {problem.pool} that {problem.name} has,"
-    return problem.pool if k is None else int(number(what, k, least, problem.pool, whole=True))
+    return int(number(what, problem.pool if k is None else k, least, problem.pool, whole=True))
 
 
 def checked_seed(seed: int) -> int:
@@ -97,8 +109,8 @@ def make_plan(
         base = defaults(entry.Settings, entry.tuned, posed.name, budget)
         given = checked(entry.Settings, settings or {})
         typed = entry.Settings(**(base | given))
-        labelled = entry.needs_labels(posed.equation, typed)
-        k = checked_k(posed, k, least=int(labelled)) * labelled
+        labelled = int(entry.needs_labels(posed.equation, typed))
+        k = checked_k(posed, k, least=labelled) * labelled
         objection = entry.objection(posed.equation)
         needed = 0.0 if objection else entry.memory(posed.equation, typed, k)
     except InputError:
@@ -114,7 +126,7 @@ def make_plan(
     return Plan(
         method=entry,
         problem=posed,
-        method_spec=method if isinstance(method, str) else entry.name,
+        method_spec=method if isinstance(method, str) else _spec_of(entry),
         problem_spec=problem if isinstance(problem, str) else posed.name,
         k=0 if objection else k,
         seed=seed if seed_matters else 0,

@@ -60,11 +60,14 @@ def blank_record(method: str, problem: Problem, k: int, seed: int, split: str = 
         "source_hash": None,
         "statement": {
             "equation": equation.text,
-            "axes": [[axis.name, axis.low, axis.high, axis.size] for axis in equation.axes],
-            "parameters": [[p.name, p.size] for p in equation.parameters],
-            "pool": problem.pool,
+            "axes": [
+                [axis.name, float(axis.low), float(axis.high), int(axis.size)]
+                for axis in equation.axes
+            ],
+            "parameters": [[p.name, p.size and int(p.size)] for p in equation.parameters],
+            "pool": int(problem.pool),
             "test": len(problem.instances(split)),
-            "accuracy": problem.accuracy,
+            "accuracy": float(problem.accuracy),
         },
     }
 
@@ -94,7 +97,7 @@ def scored(
     between = None if labels.midpoints is None else labels.midpoints[rows]
     error = score(predictions, reference, off_grid, between)
     failures = {
-        str(rows[row]): causes.get(row, "the answer is not finite")
+        str(rows[row]): str(causes.get(row, "the answer is not finite"))[:200]
         for row in failed_rows(predictions).nonzero()[0].tolist()
     }
     record = record | {

@@ -14,6 +14,7 @@ from pipbench.problems.errors import InputError
 from pipbench.problems.files import replacing
 
 FORMAT = 1
+MOST_CURVE_POINTS = 500
 ARRAYS = (
     "predictions",
     "off_grid",

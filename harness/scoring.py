@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from pipbench.problems.errors import InputError
 from pipbench.problems.symbols import Floats
 
 LARGEST = 1e100
@@ -23,10 +22,6 @@ def misses(predictions: Floats, reference: Floats) -> Floats:
 
 def relative_errors(predictions: Floats, reference: Floats) -> Floats:
     sizes = np.linalg.norm(reference, axis=1)
-    if not sizes.all():
-        raise InputError(
-            f"Instance {np.argmin(sizes)} is zero everywhere: no error is relative to it."
-        )
     return np.asarray(np.linalg.norm(misses(predictions, reference), axis=1) / sizes)
 
 

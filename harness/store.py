@@ -7,7 +7,6 @@ file leaves the outbox only after that, so a run that was cut short is logged ag
 import json
 import logging
 import os
-import sqlite3
 import tempfile
 import time
 from collections.abc import Collection, Iterator
@@ -30,7 +29,6 @@ from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
-from sqlalchemy.exc import SQLAlchemyError
 
 from pipbench.harness import embedded
 from pipbench.harness.results import ARRAYS, Record, Result, read_result
@@ -42,12 +40,11 @@ from pipbench.harness.run_fields import (
     record_tags,
     tags_of,
 )
-from pipbench.problems.errors import StoreError
+from pipbench.problems.errors import InputError, StoreError
 from pipbench.problems.files import home
 
 EXPERIMENT = "pipbench"
 PAGE = 1000
-MOST_CURVE_POINTS = 500
 PROBE_SECONDS = 3
 
 
@@ -80,8 +77,10 @@ def server_trouble() -> str | None:
 def _reporting() -> Iterator[None]:
     try:
         yield
-    except (MlflowException, SQLAlchemyError, sqlite3.Error, OSError) as error:
-        cause = str(error).replace(tracking_uri() or store_name(), store_name()).splitlines()[0]
+    except (InputError, StoreError):
+        raise
+    except Exception as error:  # MLflow lets out those of whichever database or bucket it uses.
+        cause = str(error).replace(tracking_uri() or store_name(), store_name()).partition("\n")[0]
         raise StoreError(f"The store at {store_name()} cannot be used: {cause}") from error
 
 
@@ -188,9 +187,8 @@ class Store:
             run_name=f"{record['method']} on {record['problem']}",
         ).info.run_id
         metrics = [Metric(name, value, now, 0) for name, value in metrics_of(record).items()]
-        thinned = curve[:: len(curve) // MOST_CURVE_POINTS + 1]
         metrics += [
-            Metric("loss", loss, now, int(step)) for step, loss in thinned if 0 <= step < 1e15
+            Metric("loss", loss, now, int(step)) for step, loss in curve if 0 <= step < 1e15
         ]
         params = [Param(*pair) for pair in params_of(record).items()]
         client.log_batch(run_id, metrics, params, [RunTag(*tag) for tag in tags_of(record).items()])
@@ -207,6 +205,8 @@ def _client(uri: str) -> MlflowClient:
 
 
 def _sqlite_uri(database: Path) -> str:
+    if "?" in str(database):  # It would start the URI's query, and name another file.
+        raise StoreError(f"MLflow cannot keep a store at {database}, whose path has a '?'.")
     return f"sqlite:///{database}"
 
 

@@ -11,6 +11,7 @@ from pipbench.leaderboard.table import entries_of, frame_of, rankable
 
 TRACKS = {"full": "Whole pool", "few-shot": "Few-shot, K = 4"}
 FEW_SHOT = 4
+MOST_TIED_RATIO = 10
 CLIP = (1e-8, 1.0)
 
 
@@ -32,13 +33,19 @@ def is_yardstick(entry: Entry) -> bool:
     return entry.is_classical or entry.is_partial
 
 
+def _is_behind(entry: Entry, leader: Entry) -> bool:
+    """However wide its interval, ten times the error does not share a rank."""
+    far = entry.mean.value > max(MOST_TIED_RATIO * leader.mean.value, entry.floor)
+    return far or error_ratio(entry, leader)[1] == "worse"
+
+
 def places(entries: Sequence[Entry]) -> list[Place]:
     """An entry shares the rank above it unless it is clearly worse than that rank's best."""
     solved = sorted((e for e in entries if e.status == "ok"), key=lambda e: (e.mean.value, e.label))
     ranked: list[Place] = []
     leader = None
     for position, entry in enumerate((e for e in solved if not is_yardstick(e)), start=1):
-        if leader is None or error_ratio(entry, leader.entry)[1] == "worse":
+        if leader is None or _is_behind(entry, leader.entry):
             leader = Place(position, entry)
         ranked.append(Place(leader.rank, entry))
     rest = sorted((e for e in entries if e.status != "ok"), key=lambda e: (e.status, e.label))

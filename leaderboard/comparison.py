@@ -10,21 +10,37 @@ from pipbench.leaderboard.markup import Table
 from pipbench.leaderboard.table import entries_of, frame_of
 from pipbench.leaderboard.units import MISSING, error_text
 
+LEAST_SAMPLES = 8
 STORED_THRESHOLDS = verdicts.Thresholds(time=1.5)
 """Stored runs were timed at different moments, so their times need a wider margin."""
 
 
-def compare_records(first: Sequence[Record], second: Sequence[Record]) -> dict[str, Any]:
-    """Ratios are B over A, and verdicts are on B: A is the baseline."""
+def compare_records(
+    first: Sequence[Record], second: Sequence[Record], like_with_like: bool = False
+) -> dict[str, Any]:
+    """Ratios are B over A, and verdicts are on B: A is the baseline.
+
+    If a side holds several methods, each meets only itself. Unless `like_with_like`, two lone
+    entries meet whatever their budget and K.
+    """
     ours, theirs = _entries(first), _entries(second)
+    several = any(len({record["method"] for record in side}) > 1 for side in (first, second))
+    alone = len(ours) == len(theirs) == 1 and not like_with_like
     pairs = [
-        (a, b) for a in ours for b in theirs if _comparable(a, b, len(ours) == len(theirs) == 1)
+        (a, b)
+        for a in ours
+        for b in theirs
+        if _comparable(a, b, alone) and not (several and a.last["method"] != b.last["method"])
     ]
-    rows = [_row(a, b) for a, b in pairs]
+    rows = [_row(a, b) | {"method": a.last["method"] if several else None} for a, b in pairs]
     timed = {str(n): logs for n, (a, b) in enumerate(pairs) if (logs := _log_ratios(a, b, rows[n]))}
     for number, judgement in verdicts.judge_times(timed, STORED_THRESHOLDS).items():
         rows[int(number)]["time_verdict"] = judgement.verdict
     for row in rows:
+        # A slow solver leaves too few samples for a test, so its ratio alone decides.
+        if row["latency_ratio"] and row["time_verdict"] is None:
+            slower = row["latency_ratio"] > STORED_THRESHOLDS.time
+            row["time_verdict"] = verdicts.REGRESSION if slower else verdicts.NO_CHANGE
         row["regression"] = verdicts.REGRESSION in (row["error_gate"], row["time_verdict"])
     return {
         "rows": rows,
@@ -34,7 +50,9 @@ def compare_records(first: Sequence[Record], second: Sequence[Record]) -> dict[s
 
 
 def _key(entry: Entry) -> tuple[Any, ...]:
-    return tuple(entry.last[key] for key in ("problem", "problem_version", "split", "budget", "k"))
+    return tuple(
+        entry.last[key] for key in ("problem", "problem_version", "split", "budget", "k", "method")
+    )
 
 
 def _entries(records: Sequence[Record]) -> list[Entry]:
@@ -45,7 +63,7 @@ def _entries(records: Sequence[Record]) -> list[Entry]:
 
 
 def _comparable(a: Entry, b: Entry, alone: bool) -> bool:
-    """Two lone entries meet whatever their budget and K. One without labels meets every K."""
+    """An entry without labels meets every K."""
     one, other = _key(a), _key(b)
     if one[:3] != other[:3] or (a.status, b.status) == ("not-applicable", "ok"):
         return False
@@ -53,12 +71,12 @@ def _comparable(a: Entry, b: Entry, alone: bool) -> bool:
 
 
 def _name(entry: Entry) -> str:
-    problem, version, split, budget, k = _key(entry)
+    problem, version, split, budget, k, method = _key(entry)
     details = [f"K = {k}"] * bool(k) + [f"version {version}"]
     details += [
         word for word in (split, budget, entry.status) if word not in ("test", "standard", "ok")
     ]
-    return f"{problem} ({', '.join(details)})"
+    return f"{method} on {problem} ({', '.join(details)})"
 
 
 def _row(a: Entry, b: Entry) -> dict[str, Any]:
@@ -126,7 +144,8 @@ def _log_ratios(a: Entry, b: Entry, row: dict[str, Any]) -> list[float]:
         [t for run in entry.timed_runs(row["hardware"]) for t in run["samples"]["latency"] if t]
         for entry in (a, b)
     )
-    return [math.log(after / before) for before, after in zip(old, new, strict=False)]
+    logs = [math.log(after / before) for before, after in zip(old, new, strict=False)]
+    return logs if len(logs) >= LEAST_SAMPLES else []
 
 
 def comparison_table(comparison: dict[str, Any]) -> Table:
@@ -137,7 +156,7 @@ def comparison_table(comparison: dict[str, Any]) -> Table:
         budgets = [budget for budget in dict.fromkeys(row["budget"]) if budget != "standard"]
         table.append(
             [
-                row["problem"],
+                " on ".join(filter(None, [row["method"], row["problem"]])),
                 ", ".join(str(k) for k in dict.fromkeys(row["k"]) if k) or MISSING,
                 error_text(row["error_a"]),
                 error_text(row["error_b"]),

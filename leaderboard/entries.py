@@ -99,7 +99,9 @@ class Entry:
 
     def timed_runs(self, hardware: str | None) -> list[Record]:
         """Its runs there; those that shared the device only if there are no others."""
-        runs = [r for r in self.tries if r["hardware"] == hardware and r["status"] == "ok"]
+        runs = [
+            r for r in self.tries if hardware and r["hardware"] == hardware and r["status"] == "ok"
+        ]
         return [run for run in runs if not run["shared_device"]] or runs
 
     def times(self, hardware: str | None) -> Times | None:

@@ -68,9 +68,11 @@ def cost_figure(
         line = {"color": "#c9ced6", "width": 7, "shape": "hv"}
         traces.append(_series("Pareto front", x, y, [], mode="lines", line=line, hoverinfo="skip"))
     series = {"classical": curve} | {e.label: [p] for e, p in list(points.items())[:MOST_METHODS]}
+    theirs = {e.label for e in points if (times := e.times(hardware)) and times.self_reported}
     for label, own in series.items():
         if own:
-            hover = [f"error {error_text(p.error)}\n{seconds_text(p.seconds)}" for p in own]
+            note = ", self-reported" * (label in theirs)
+            hover = [f"error {error_text(p.error)}\n{seconds_text(p.seconds)}{note}" for p in own]
             x, y = zip(*own, strict=True)
             traces.append(
                 _series(label, x, y, hover, mode="lines+markers" if own[1:] else "markers")

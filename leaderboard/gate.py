@@ -105,9 +105,9 @@ def _log_ratios(outcome: Outcome) -> list[float]:
 
 
 def seconds_of(findings: Findings) -> float | None:
-    if not findings:
-        return None
-    return float(median(findings["rounds"])) if findings["rounds"] else findings.get("once")
+    """For one item, where a call does several."""
+    rounds = findings.get("rounds")
+    return float(median(rounds) / findings.get("items", 1)) if rounds else None
 
 
 def gate_table(outcomes: list[Outcome], thresholds: Thresholds) -> Table:
@@ -127,7 +127,7 @@ def gate_table(outcomes: list[Outcome], thresholds: Thresholds) -> Table:
                 *(seconds_text(seconds_of(side)) for side in sides),
                 f"{time.ratio:.2f} ({time.low:.2f} to {time.high:.2f})" if time else MISSING,
                 *(error_text(side.get("error")) for side in sides),
-                outcome.trouble[1][:300] if outcome.trouble else note or "timed once" * (not time),
+                outcome.trouble[1][:300] if outcome.trouble else note,
             ]
         )
     return table

@@ -101,7 +101,7 @@ def _marks(entry: Entry, leader: Entry | None, hardware: str | None) -> list[str
     if times := entry.times(hardware):
         marks += ["shared its device, so no times"] * times.shared
         marks += ["self-reported times"] * (
-            times.self_reported and bool(times.latency or times.fit)
+            times.self_reported and any((times.fit, times.latency, times.batched))
         )
     return marks
 

@@ -19,7 +19,9 @@ Errors: TypeAlias = NDArray[np.float64]
 LEVEL = 0.97
 """Nominal. With heavy tails or few seeds it takes this much to cover 95%; the tests simulate it."""
 RESAMPLES = 2000
-TINY = 1e-300
+TINY = 1e-100
+OUTLIER = 3.0
+"""Capping cuts errors down to this many times the median."""
 
 
 class Interval(NamedTuple):
@@ -34,13 +36,31 @@ class _Spread(NamedTuple):
 
 
 def mean_interval(errors: Errors) -> Interval:
-    errors = np.maximum(errors, TINY)
-    return _interval(float(errors.mean()), [_over_instances(errors, None), _over_seeds(errors)])
+    found = ratio_interval(errors, np.ones((1, errors.shape[1])))
+    return Interval(
+        found.value, max(found.low, float(errors.min())), min(found.high, float(errors.max()))
+    )
 
 
 def ratio_interval(a: Errors, b: Errors, random: tuple[bool, bool] = (False, False)) -> Interval:
     """mean(a) / mean(b). A `random` side with one seed is taken to vary as the other side does."""
     a, b = np.maximum(a, TINY), np.maximum(b, TINY)
+    value, low, high = _ratio(a, b, random)
+    # One failure widens an interval both ways, though it can only raise a mean. A side whose
+    # outliers are cut down gives a sound bound too, so that failing never hides a difference.
+    if (capped := _capped(a)) is not None:
+        low = max(low, _ratio(capped, b, random).low)
+    if (capped := _capped(b)) is not None:
+        high = min(high, _ratio(a, capped, random).high)
+    return Interval(value, min(low, value), max(high, value))
+
+
+def _capped(errors: Errors) -> Errors | None:
+    cap = OUTLIER * float(np.median(errors.min(axis=0)))
+    return np.minimum(errors, cap) if errors.max() > 10 * cap else None
+
+
+def _ratio(a: Errors, b: Errors, random: tuple[bool, bool]) -> Interval:
     seeds = [_over_seeds(a), _over_seeds(b)]
     for own, other, is_random, spread in ((a, b, random[0], seeds[1]), (b, a, random[1], seeds[0])):
         if is_random and len(own) == 1:
@@ -72,10 +92,10 @@ def _over_seeds(errors: Errors) -> _Spread:
     return _Spread(_variance(np.log(_weights(count) @ errors.mean(axis=1)), count), count - 1)
 
 
-def _over_instances(a: Errors, b: Errors | None) -> _Spread:
+def _over_instances(a: Errors, b: Errors) -> _Spread:
     count = a.shape[1]
     top = a.mean(axis=0) / a.mean()
-    bottom = np.ones(count) if b is None else b.mean(axis=0) / b.mean()
+    bottom = b.mean(axis=0) / b.mean()
     logs = np.log(_weights(count) @ top + TINY) - np.log(_weights(count) @ bottom + TINY)
     # A variance that rests on a few instances has only that many degrees of freedom.
     influence = (top - bottom) ** 2

@@ -29,7 +29,10 @@ ENTRY = ("label", "problem", "problem_version", "split", "budget", "k", "variant
 def frame_of(records: Sequence[Record]) -> pl.DataFrame:
     """One row for each record, oldest first, with the label that it is shown under."""
     frame = pl.DataFrame({key: [record[key] for record in records] for key in SCHEMA}, SCHEMA)
-    variants = [json.dumps(record["overrides"], sort_keys=True) for record in records]
+    variants, settings = (
+        pl.Series([json.dumps(record[key], sort_keys=True) for record in records], dtype=pl.String)
+        for key in ("overrides", "settings")
+    )
     submitted = pl.col("origin") == "submission"
     source = pl.when(submitted).then(pl.col("authors").fill_null("submitted"))
     # Another group's runs never replace ours, or a third group's, under the same name.
@@ -42,7 +45,7 @@ def frame_of(records: Sequence[Record]) -> pl.DataFrame:
         .otherwise("method")
     )
     label = pl.when(pl.col("budget") == "long").then(pl.format("{} [long]", name)).otherwise(name)
-    frame = frame.with_columns(source=source, variant=pl.Series(variants, dtype=pl.String))
+    frame = frame.with_columns(source=source, variant=variants, settings=settings)
     return frame.with_row_index("row").with_columns(label=label).sort("created", "row")
 
 
@@ -55,6 +58,7 @@ def rankable(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def entries_of(frame: pl.DataFrame, records: Sequence[Record]) -> list[Entry]:
-    latest = frame.unique([*ENTRY, "seed", "hardware"], keep="last", maintain_order=True)
+    current = frame.filter(pl.col("settings") == pl.col("settings").last().over(ENTRY))
+    latest = current.unique([*ENTRY, "seed", "hardware"], keep="last", maintain_order=True)
     groups = latest.group_by(ENTRY, maintain_order=True).agg("row").select("label", "row")
     return [Entry(label, [records[row] for row in rows]) for label, rows in groups.iter_rows()]

@@ -16,7 +16,7 @@ from pipbench.methods.compiled import Outcome
 from pipbench.methods.method import Saveable, Task, tuned_defaults
 from pipbench.methods.numerics.body import Body, Weights
 from pipbench.methods.numerics.head import Head, HeadSettings, Lambdas
-from pipbench.methods.numerics.head_solver import FactoredSolver
+from pipbench.methods.numerics.head_solver import LARGE_RESIDUAL, FactoredSolver
 from pipbench.methods.numerics.memory import collocation_bytes
 from pipbench.methods.numerics.multi_head import MultiHeadSettings, train_multi_head
 from pipbench.methods.numerics.series import Expansion, Surrogate, extend, surrogate_of
@@ -26,6 +26,7 @@ from pipbench.methods.solver import Learned, Solver
 from pipbench.problems import Equation, InputError, Perturbation
 
 REFITTED = "surrogate refitted on a new interval"
+LARGEST_MISS = 1e-3
 MARGINS = (1.0, 0.4, 0.15, 0.05, 0.01)
 """Room left on each side of a refitted interval, as shares of its length, widest first."""
 
@@ -53,6 +54,7 @@ class SeriesSolver(FactoredSolver):
         1: Outcome("the solution leaves the surrogate's interval"),
         2: Outcome("the series in epsilon does not converge"),
         3: Outcome("the surrogate does not match the nonlinearity along the solution"),
+        4: LARGE_RESIDUAL,
     }
 
     def __init__(self, head: Head, body: Body, weights: Weights, settings: ChebOtlSettings) -> None:
@@ -92,13 +94,18 @@ class SeriesSolver(FactoredSolver):
 
         # An exact solution is a fixed point of this map, so its defect estimates the error.
         u = head @ features
-        defect = (linear + response @ (epsilon * self.term.function(u)) - head) @ features
+        term = epsilon * self.term.function(u)
+        mapped = linear + response @ term
+        defect = (mapped - head) @ features
         allowed = settings.tolerance * jnp.linalg.norm(u)
         accurate = jnp.linalg.norm(defect) <= allowed
         converged = jnp.linalg.norm(last @ features) <= allowed
         reach = jnp.where(converged | accurate, u, linear @ features)
         inside = jnp.abs(reach - surrogate.centre).max() <= surrogate.radius
-        return head, jnp.select([~inside, accurate, ~converged], [1, 0, 2], 3)
+        # The map itself is wrong if no head can meet its right-hand side, as when L is singular.
+        missed = self.head.unexplained(right.at[: len(u)].add(-term), self.lambdas, mapped)
+        unmet = accurate & (missed > max(settings.tolerance, LARGEST_MISS))
+        return head, jnp.select([~inside, unmet, accurate, ~converged], [1, 4, 0, 2], 3)
 
 
 class RefittingSolver(SeriesSolver):

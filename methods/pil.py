@@ -20,7 +20,7 @@ from pipbench.methods.numerics.memory import collocation_bytes
 from pipbench.methods.numerics.training import TrainingSettings, train
 from pipbench.methods.settings import like, setting
 from pipbench.methods.solver import Learned, Solver
-from pipbench.problems.equation import Equation
+from pipbench.problems import Equation, SolveError
 
 LAMBDA_PACE = 10.0
 """A lambda is exp(pace * weight), so that Adam can move it by decades."""
@@ -55,7 +55,13 @@ class Pil(Saveable):
 
         start = np.log([settings.pde_weight, settings.ridge]) / LAMBDA_PACE
         weights = {"body": body.initial(body_key), "lambdas": start}
-        weights = train(task, loss, weights, (task.vectors, task.labels), batch_key)
+        try:
+            weights = train(task, loss, weights, (task.vectors, task.labels), batch_key)
+        except SolveError as error:
+            if task.equation.nonlinear and settings.linearisation == "lagged":
+                hint = "If the lagged solves are to blame, set linearisation=newton."
+                raise SolveError(f"{error} {hint}") from error
+            raise
         return {"body": weights["body"], "lambdas": _lambdas(weights)._asdict()}
 
     def build(self, equation: Equation, settings: PilSettings, learned: Learned) -> Solver:

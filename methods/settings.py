@@ -13,6 +13,7 @@ T = TypeVar("T")
 BUDGETS = ("smoke", "standard", "long")
 LONG_FACTOR = 10
 MOST_ENTRIES = 64
+MOST_CHARACTERS = 200
 
 
 def setting(
@@ -44,7 +45,7 @@ def defaults(kind: type, tuned: Mapping[str, Any], problem: str, budget: str) ->
         if item.default is MISSING:
             raise InputError(f"Setting {item.name!r} needs a default.")
         values[item.name] = item.default
-    values |= checked(kind, tuned.get(problem, {}))
+    values = checked(kind, values) | checked(kind, tuned.get(problem, {}))
     if budget == "smoke":
         values |= checked(kind, tuned.get("smoke", {}))
         values |= checked(kind, tuned.get(f"{problem}-smoke", {}))
@@ -88,6 +89,8 @@ def _convert(name: str, hint: Any, value: Any, low: float, high: float) -> Any:
     if hint is bool:
         return choose(f"{name} option", str(value), ("true", "false")) == "true"
     if hint is str:
+        if len(str(value)) > MOST_CHARACTERS:
+            raise InputError(f"Setting {name!r} may have at most {MOST_CHARACTERS} characters.")
         return str(value)
     if hint not in (int, float):
         raise InputError(f"Setting {name!r} must be an int, float, bool, str, Literal or tuple.")

@@ -42,5 +42,6 @@ PROBLEM = Problem(
     test=240,
     accuracy=1e-7,
     slow=True,
+    threads=8,
     training_limit=600.0,
 )

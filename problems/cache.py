@@ -15,7 +15,7 @@ from pipbench.problems.symbols import Floats
 
 
 def cached_rows(
-    name: str, identity: bytes, solve: Callable[[Floats], Floats], vectors: Floats
+    name: str, identity: bytes, solve: Callable[[Floats], Floats], vectors: Floats, threads: int
 ) -> Floats:
     """`solve` for each of `vectors`, stacked.
 
@@ -29,7 +29,7 @@ def cached_rows(
     rows = _read(path, key)
     if rows is not None and np.linalg.norm(rows[0] - first) <= 1e-12 * np.linalg.norm(first):
         return rows
-    pool = ThreadPoolExecutor(min(8, os.cpu_count() or 1))
+    pool = ThreadPoolExecutor(min(threads, os.cpu_count() or 1))
     try:
         solved = progress(pool.map(solve, vectors[1:]), f"References, {name}", len(vectors) - 1)
         rows = np.stack([first, *solved])

@@ -1,5 +1,6 @@
 """The box on which an equation is posed, and its scoring grid."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -30,7 +31,7 @@ class Axis:
 
     @property
     def nodes(self) -> Floats:
-        return np.linspace(self.low, self.high, self.size)
+        return np.linspace(float(self.low), float(self.high), self.size)
 
     @property
     def length(self) -> float:
@@ -62,6 +63,10 @@ class Domain:
     def midpoints(self) -> Floats:
         """The centres of the grid's cells."""
         return frozen(tensor_points([(a.nodes[1:] + a.nodes[:-1]) / 2 for a in self.axes]))
+
+    def reach(self, derivative: str) -> float:
+        """The product of the lengths along which a derivative is taken: its natural unit."""
+        return math.prod(self.axes[self.letters.index(letter)].length for letter in derivative)
 
     def named(self, points: Array) -> Named:
         return Named("axis", {name: points[..., i] for i, name in enumerate(self.letters)})

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from pipbench.problems.conditions import Face, Periodic, Value, faces_of
 from pipbench.problems.domain import Axis, Domain
@@ -76,6 +77,15 @@ class Equation:
         )
         if not (self.linear_derivatives and self.faces):
             raise InputError("An equation needs a linear part that reads u, and conditions.")
+
+    @cached_property
+    def is_singular_on_grid(self) -> bool:
+        """Whether a coefficient or the source is not finite at some point of the grid."""
+        grid, vector = self.domain.grid, self.space.sample(1, 0)[0]
+        known = jax.jit(lambda at, v: (self.coefficients(at, v), self.source_at(at, v)))(
+            grid, vector
+        )
+        return not all(np.isfinite(values).all() for values in jax.tree.leaves(known))
 
     def named(self, vector: Array) -> Named:
         return Named("parameter", self.space.unpack(vector))

@@ -5,6 +5,7 @@ import sysconfig
 import traceback
 from collections.abc import Iterable
 
+MOST_CHARACTERS = 2000
 _PYTHONS_OWN = (sysconfig.get_path("stdlib"), sysconfig.get_path("scripts"))
 PLUGIN_PACKAGES: set[str] = set()
 """Installed packages from which a method or problem was loaded: these count as the user's."""
@@ -53,12 +54,19 @@ def describe(error: BaseException) -> str:
     """One message for an exception, with the line of the user's own code that led to it."""
     ours = isinstance(error, InputError | SolveError)
     message = str(error) if ours else f"{type(error).__name__}: {error}"
+    return message[:MOST_CHARACTERS] + users_line(error)
+
+
+def users_line(error: BaseException) -> str:
     places = [
         f" ({frame.f_code.co_filename}, line {line})"
         for frame, line in traceback.walk_tb(error.__traceback__)
-        if is_users(frame.f_globals.get("__name__", ""), frame.f_code.co_filename)
+        if is_users(
+            frame.f_globals.get("__package__") or frame.f_globals.get("__name__", ""),
+            frame.f_code.co_filename,
+        )
     ]
-    return message + "".join(places[-1:])
+    return "".join(places[-1:])
 
 
 def is_users(module: str, file: str) -> bool:

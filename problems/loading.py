@@ -58,7 +58,9 @@ class Registry:
             entry = self.built_in.get(canonical(spec)) or self.entries().get(canonical(spec))
             return self.module_of(entry.target) if entry else None
         source = spec.rpartition(":")[0]
-        return _run_file(Path(source)).__name__ if source.endswith(".py") else source
+        if not source.endswith(".py"):
+            return source
+        return _file_module_name(Path(source).expanduser().resolve())
 
     def refuse_impostor(self, name: str, candidate: object) -> None:
         """Results are ranked by name, so a built-in name is for the built-in alone."""
@@ -88,11 +90,14 @@ def _import(name: str) -> ModuleType:
     return import_module(name)
 
 
+def _file_module_name(path: Path) -> str:
+    return f"file_{hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:16]}"
+
+
 def _run_file(path: Path) -> ModuleType:
     """Runs a file once for each text that it has, with its neighbours importable."""
     path = path.expanduser().resolve()
-    text = path.read_bytes()
-    name = f"{path.stem}_{hashlib.sha256(bytes(path) + text).hexdigest()[:12]}"
+    text, name = path.read_bytes(), _file_module_name(path)
     if name not in sys.modules:
         _make_importable(path.parent)
         spec = spec_from_loader(name, loader=None)

@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 
 from pipbench.problems.cache import cached_rows
 from pipbench.problems.equation import Equation
-from pipbench.problems.errors import InputError, SolveError, canonical, choose
+from pipbench.problems.errors import InputError, SolveError, canonical, choose, describe
 from pipbench.problems.stored import Stored
 from pipbench.problems.symbols import Field, Floats, Values
 
@@ -36,7 +36,8 @@ class Labels(NamedTuple):
 class Problem:
     """`solution(at, p)` is the reference, with arrays for coordinates; or give `Stored` arrays.
 
-    `accuracy` bounds the reference's own relative error. `slow` references are cached on disk.
+    `accuracy` bounds the reference's own relative error. `slow` references are cached on disk,
+    and computed on up to `threads` threads.
     Raise `version` with any change that makes earlier scores incomparable. An entry that trains
     for more than `training_limit` seconds is marked as open-budget.
     """
@@ -48,6 +49,7 @@ class Problem:
     test: int | Sequence[Values] = 32
     accuracy: float = 1e-15
     slow: bool = False
+    threads: int = 1
     version: int = 1
     training_limit: float = 120.0
 
@@ -58,7 +60,7 @@ class Problem:
         self._stored: tuple[Floats, Floats] | None = None
         if isinstance(self.solution, Stored):
             self._stored = self.solution.table(self.equation)
-            if not isinstance(self.test, int) or len(self._stored[0]) < self.pool + self.test:
+            if isinstance(self.test, Sequence) or len(self._stored[0]) < self.pool + self.test:
                 raise InputError(
                     f"{len(self._stored[0])} stored instances do not make a pool of {self.pool} "
                     f"and a test set of {self.test}."
@@ -75,7 +77,7 @@ class Problem:
 
     @property
     def test_size(self) -> int:
-        return self.test if isinstance(self.test, int) else len(self.test)
+        return len(self.test) if isinstance(self.test, Sequence) else int(self.test)
 
     @cached_property
     def edition(self) -> str:
@@ -97,7 +99,7 @@ class Problem:
         split = choose("split", split, SPLITS)
         if self._stored:
             return self._stored[0][self._stored_rows(split)].copy()
-        if split == "test" and not isinstance(self.test, int):
+        if split == "test" and isinstance(self.test, Sequence):
             return self.equation.space.pack(self.test)
         seed = zlib.crc32(f"{self.name}/{split}".encode())
         return self.equation.space.sample(self.pool if split == "pool" else self.test_size, seed)
@@ -106,15 +108,27 @@ class Problem:
         """The reference for each of `instances(split)`."""
         split = choose("split", split, SPLITS)
         if self._stored:
-            return Labels(self._stored[1][self._stored_rows(split)].copy(), None)
+            labels = Labels(self._stored[1][self._stored_rows(split)].copy(), None)
+        else:
+            rows = self._computed(split)
+            labels = Labels(rows[:, : len(self.grid)], rows[:, len(self.grid) :])
+        if len(zero := np.flatnonzero(~labels.grid.any(axis=1))):
+            raise InputError(
+                f"Instance {zero[0]} of {self.name}'s {split} split is zero everywhere, "
+                "so no error can be relative to it."
+            )
+        return labels
+
+    def _computed(self, split: str) -> Floats:
         points = np.concatenate([self.grid, self.midpoints])
         solve, vectors = partial(self._solve, points), self.instances(split)
-        if self.slow:
+        try:
+            if not self.slow:
+                return np.stack([solve(vector) for vector in vectors])
             identity = self.edition.encode() + _source_of(self.solution)
-            rows = cached_rows(f"{self.name}-{split}", identity, solve, vectors)
-        else:
-            rows = np.stack([solve(vector) for vector in vectors])
-        return Labels(rows[:, : len(self.grid)], rows[:, len(self.grid) :])
+            return cached_rows(f"{self.name}-{split}", identity, solve, vectors, self.threads)
+        except Exception as error:
+            raise InputError(f"The reference of {self.name} failed: {describe(error)}") from error
 
     def pick(self, k: int, seed: int) -> list[int]:
         """Which K instances of the pool a seed labels. A larger K adds to a smaller one."""

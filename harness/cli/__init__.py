@@ -1,5 +1,6 @@
 """The `pipbench` command. Each command imports what it needs when it runs, so help is instant."""
 
+import os
 from collections.abc import Callable
 
 import typer
@@ -34,4 +35,7 @@ for name, command in COMMANDS.items():
 
 
 def main() -> None:
+    if os.name != "posix":
+        typer.echo("Error: pipbench runs on Linux and macOS. On Windows, use WSL.", err=True)
+        raise SystemExit(2)
     app(prog_name="pipbench")

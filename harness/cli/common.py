@@ -12,7 +12,14 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from pipbench.leaderboard.markup import one_line
-from pipbench.problems.errors import InputError, Rejected, SolveError, StoreError, describe
+from pipbench.problems.errors import (
+    InputError,
+    Rejected,
+    SolveError,
+    StoreError,
+    describe,
+    users_line,
+)
 
 _NAMES = "a registered name, path/to/file.py:Name or module:Name"
 MethodOption = Annotated[str, typer.Option("--method", "-m", help=f"The method: {_NAMES}.")]
@@ -46,6 +53,10 @@ def reporting(command: Callable[..., None]) -> Callable[..., None]:
             _fail(describe(error), 2)
         except (Rejected, SolveError, StoreError) as error:
             _fail(str(error), 1)
+        except Exception as error:
+            if isinstance(error, typer.Exit) or not users_line(error):
+                raise
+            _fail(describe(error), 2)
 
     return wrapper
 
@@ -67,6 +78,12 @@ def stdout_reserved() -> Iterator[None]:
     finally:
         os.dup2(saved, 1)
         os.close(saved)
+
+
+def name_of(spec: str, find: Callable[[str], Any]) -> str:
+    """The name that a method or problem is stored under. Only `source:Name` needs loading."""
+    with stdout_reserved():
+        return str(find(spec).name) if ":" in spec else spec
 
 
 def assignments(texts: Iterable[str]) -> dict[str, str]:

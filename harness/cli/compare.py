@@ -34,7 +34,9 @@ def compare(
 
     stored = cache(_stored_records)
     sides = [_records(side, stored, problems) for side in (a, b)]
-    comparison: dict[str, Any] = {"a": a, "b": b} | compare_records(*sides)
+    comparison: dict[str, Any] = {"a": a, "b": b} | compare_records(
+        sides[0], sides[1], fail_on_regression
+    )
     lines = [
         f"Only {side} ran: {'; '.join(comparison[key])}"
         for side, key in (("A", "only_a"), ("B", "only_b"))
@@ -66,11 +68,13 @@ def _gate(comparison: dict[str, Any]) -> None:
         f"B did not run {name}" for name in comparison["only_a"] if "not-applicable" not in name
     ]
     for row in comparison["rows"]:
-        if row["time_verdict"] is None:
-            typer.echo(f"{row['problem']} is gated on accuracy alone.", err=True)
+        name = " on ".join(filter(None, [row["method"], row["problem"]]))
+        if row["time_verdict"] in (None, "too noisy"):
+            why = "are too noisy" if row["time_verdict"] else "cannot be compared"
+            typer.echo(f"{name} is gated on accuracy alone: its times {why}.", err=True)
         if row["regression"]:
             how = "less accurate" if row["error_gate"] == "regression" else "slower"
-            faults.append(f"B is {how} on {row['problem']}")
+            faults.append(f"B is {how}: {name}")
     typer.echo(f"Regression: {'; '.join(faults)}." if faults else "No regression.", err=True)
     raise typer.Exit(1 if faults else 0)
 
@@ -84,8 +88,7 @@ def _stored_records() -> list[dict[str, Any]]:
 def _records(side: str, stored: Any, problems: list[str] | None) -> list[dict[str, Any]]:
     path = Path(side)
     if ":" in side and not path.exists():
-        with common.stdout_reserved():
-            side = get_method(side).name
+        side = common.name_of(side, get_method)
     elif (
         path.is_file() or any(path.glob("*.npz")) or path.suffix in (".zip", ".npz") or "/" in side
     ):

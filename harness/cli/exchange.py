@@ -1,6 +1,7 @@
 """`pipbench submit`, `verify`, `add`, `export` and `score`."""
 
 import tempfile
+from operator import itemgetter
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +12,7 @@ from pipbench.harness.cli.run import report
 from pipbench.leaderboard.units import error_text
 from pipbench.methods.registry import get_method
 from pipbench.problems.errors import InputError, choose
-from pipbench.problems.registry import get_problem
+from pipbench.problems.registry import PROBLEMS, get_problem
 
 OutputOption = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
 
@@ -23,6 +24,9 @@ def submit(
         str | None, typer.Option("--authors", "--author", help="Who made it.")
     ] = None,
     notes: Annotated[str | None, typer.Option(help="Shown with the entry.")] = None,
+    problems: Annotated[
+        list[str] | None, typer.Option("--problem", "-p", help="Pack only these.")
+    ] = None,
 ) -> None:
     """Pack the latest of each of a method's runs, failed ones too, into one file."""
     from pipbench.harness.delivery import open_store
@@ -30,12 +34,28 @@ def submit(
     from pipbench.harness.identity import latest
 
     _check_output(output)
-    with common.stdout_reserved():
-        name = get_method(method).name if ":" in method else method
+    name = common.name_of(method, get_method)
     store = open_store()
     own = [record for record in store.records() if record["origin"] != "submission"]
     name = choose("method with runs in this store:", name, dict.fromkeys(r["method"] for r in own))
     records = latest((record for record in own if record["method"] == name), "hardware")
+    # By the latest run, or by the problem itself where it is registered.
+    versions = {
+        record["problem"]: record["problem_version"]
+        for record in sorted(records, key=itemgetter("created"))
+    }
+    with common.stdout_reserved():
+        versions |= {p: get_problem(p).edition for p in versions if p in PROBLEMS.entries()}
+    wanted = [
+        choose("problem with runs:", common.name_of(p, get_problem), versions)
+        for p in problems or versions
+    ]
+    records = [record for record in records if record["problem"] in wanted]
+    if outdated := [r for r in records if r["problem_version"] != versions[r["problem"]]]:
+        typer.echo(f"Left out {_runs(len(outdated))} on earlier problem versions.", err=True)
+        records = [record for record in records if record not in outdated]
+    if not records:
+        raise InputError(f"{name} has no runs on the current version of any problem.")
     write_submission(output, records, map(store.result, records), authors, notes)
     typer.echo(f"Packed {_runs(len(records))} of {name} into {output}.")
 

@@ -7,9 +7,10 @@ from typing import Annotated, Any
 import typer
 
 from pipbench.harness.cli import common
+from pipbench.methods.registry import get_method
 from pipbench.problems.errors import InputError, StoreError, choose, unknown
 from pipbench.problems.files import home, replacing
-from pipbench.problems.registry import PROBLEMS
+from pipbench.problems.registry import PROBLEMS, get_problem
 
 EMPTY = (
     "No ranked runs yet. Make one with: pipbench run --method pil --problem helmholtz\n"
@@ -45,9 +46,9 @@ def leaderboard(
     folder, store = writable(output or home() / "leaderboard"), open_store()
     records = store.records()
 
-    def picked(key: str, names: list[str] | None, known: Any = ()) -> list[str]:
+    def picked(key: str, names: list[str], known: Any = ()) -> list[str]:
         choices = dict.fromkeys([*known, *(record[key] for record in records)])
-        return list(dict.fromkeys(choose(f"stored {key}", name, choices) for name in names or []))
+        return list(dict.fromkeys(choose(f"stored {key}", name, choices) for name in names))
 
     def arrays_of(record: dict[str, Any]) -> Any:
         with suppress(StoreError, InputError):
@@ -58,8 +59,10 @@ def leaderboard(
     board = make_board(
         records,
         list(PROBLEMS.built_in),
-        methods=picked("method", methods),
-        problems=picked("problem", problems, PROBLEMS.built_in),
+        methods=picked("method", [common.name_of(m, get_method) for m in methods or []]),
+        problems=picked(
+            "problem", [common.name_of(p, get_problem) for p in problems or []], PROBLEMS.built_in
+        ),
         tracks=tracks,
     )
     timed = _hardware(hardware, list(board.hardware))

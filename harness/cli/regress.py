@@ -35,6 +35,10 @@ def regress(
     seed: common.SeedOption = 0,
     budget: common.BudgetOption = "standard",
     device: common.DeviceOption = None,
+    gate_fit: Annotated[
+        bool,
+        typer.Option("--fit/--no-fit", help="Gate training time too; it trains five more times."),
+    ] = True,
     summary: SummaryOption = None,
     time_threshold: TimeOption = 1.1,
     error_threshold: ErrorOption = 2.0,
@@ -59,7 +63,14 @@ def regress(
 
     def command(tree: "Tree") -> list[str]:
         specs = [in_tree(spec, tree) for spec in (method, problem)]
-        return [sys.executable, "-P", server.__file__, *specs, json.dumps(options)]
+        return [
+            sys.executable,
+            "-P",
+            server.__file__,
+            *specs,
+            json.dumps(options),
+            *["fit"] * gate_fit,
+        ]
 
     prefix = f"{plan.method.name} on {plan.problem.name}, "
     run_gate(base, command, summary, time_threshold, error_threshold, prefix, plan.device)

@@ -26,6 +26,9 @@ def sweep(
         int | None, typer.Option(min=1, max=256, help="Start a local Dask cluster of this size.")
     ] = None,
     scheduler: Annotated[str | None, typer.Option(help="Join the Dask cluster here.")] = None,
+    retime: Annotated[
+        bool, typer.Option("--retime", help="Redo runs that shared a device.")
+    ] = False,
     device: common.DeviceOption = None,
     out: common.OutOption = None,
 ) -> None:
@@ -48,7 +51,7 @@ def sweep(
         jobs, destination = driver.make_jobs(requests), Destination(out)
         with executor(None if dry_run else workers, scheduler, device) as where:
             hardware = driver.hardware_of(where, device)
-            needed = driver.still_needed(jobs, destination.known(), hardware)
+            needed = driver.still_needed(jobs, destination.known(), hardware, retime)
             if not dry_run:
                 tell(f"{len(needed)} of {len(jobs)} runs to do, on {'; '.join(hardware)}")
                 if scheduler is None:

@@ -33,8 +33,8 @@ def score_predictions(
     name = checked_name("method", name)
     if name in FAMILIES:
         raise InputError(f"The name {name!r} belongs to a built-in method; pick another.")
-    if hardware is None and any(seconds.get(key) is not None for key in ("latency", "batched")):
-        raise InputError("Times per instance mean nothing without --hardware, such as 'RTX 4090'.")
+    if hardware is None and any(value is not None for value in seconds.values()):
+        raise InputError("Times mean nothing without --hardware, such as 'RTX 4090'.")
     shape, count = problem.equation.domain.shape, problem.test_size
     predictions = _load(path, "predictions", count, shape)
     if predictions is None:

@@ -22,6 +22,8 @@ Command = Callable[[Tree], Sequence[str]]
 BURST_SECONDS = 0.012
 SECONDS_FOR_A_BENCHMARK = 2.0
 ROUNDS = (8, 40)
+SLOW_SECONDS, SLOW_ROUNDS = 3.0, 3
+"""Work that takes seconds, such as training, averages out its own noise."""
 PATIENCE_SECONDS = 1800
 
 
@@ -112,10 +114,12 @@ def _interleave(sides: list[Side], name: str) -> list[dict[str, Any]]:
         side.send(name)
     last = {side: side.receive() for side in sides}
     rounds: dict[Side, list[float]] = {side: [] for side in sides}
+    last = {side: side.ask(1) if "seconds" in reply else reply for side, reply in last.items()}
     slowest = max(max(reply.get("seconds", 0) for reply in last.values()), 1e-7)
     calls = max(1, int(BURST_SECONDS / slowest))
     wanted = int(SECONDS_FOR_A_BENCHMARK / (2 * calls * slowest))
-    for number in range(min(max(wanted, ROUNDS[0]), ROUNDS[1])):
+    least = ROUNDS[0] if slowest < SLOW_SECONDS else SLOW_ROUNDS
+    for number in range(min(max(wanted, least), ROUNDS[1])):
         for side in sides[:: -1 if number % 2 else 1]:
             if "seconds" in last[side]:
                 last[side] = side.ask(calls)

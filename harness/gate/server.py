@@ -19,7 +19,6 @@ Timer = Callable[[Callable[[], Any]], Any]
 Benchmark = Callable[[str, Timer], dict[str, Any]]
 """Runs the named benchmark and returns what it found, such as its `error`."""
 
-LONGEST_GATED_FIT = 3.0
 OWN_MODULES = ("__main__", "__mp_main__")
 
 
@@ -33,8 +32,10 @@ def serve(names: Sequence[str], benchmark: Benchmark, subjects: Callable[[], lis
         return json.loads(orders.readline() or "null")
 
     def timer(work: Callable[[], Any]) -> Any:
+        start = time.perf_counter()
         result = work()  # Compiles, so that no timed call does.
-        calls = 1
+        first = time.perf_counter() - start
+        calls = exchange({"seconds": first})
         while calls:
             seconds = []
             for _ in range(calls):
@@ -55,45 +56,45 @@ def serve(names: Sequence[str], benchmark: Benchmark, subjects: Callable[[], lis
         name = exchange(found | {"files": [file for file in files if isinstance(file, str)]})
 
 
-def serve_method(method: str, problem: str, options: dict[str, Any]) -> None:
+def serve_method(method: str, problem: str, options: dict[str, Any], more: list[str]) -> None:
     import numpy as np
 
     from pipbench.harness import fit
     from pipbench.methods import get_method
     from pipbench.problems import get_problem
 
-    @cache
-    def trained() -> tuple[Any, float]:
-        start = time.perf_counter()
-        return fit(method, problem, **options), time.perf_counter() - start
+    trained = cache(lambda: fit(method, problem, **options))
 
     def benchmark(name: str, timer: Timer) -> dict[str, Any]:
-        (solver, seconds), posed = trained(), get_problem(problem)
+        solver, posed = trained(), get_problem(problem)
         coverage = solver.plan.method.coverage(solver.plan.settings)
         instances = [posed.equation.space.unpack(v) for v in posed.instances("test")[:coverage]]
         if name == "fit":
-            if seconds > LONGEST_GATED_FIT:
-                return {"once": seconds}
             timer(lambda: fit(method, problem, **options))
-        elif name == "latency":
+            return {}
+        if name == "latency":
             timer(lambda: [solver.batch([one]) for one in instances[:3]])
-        else:
-            from pipbench.harness.scoring import relative_errors
+            return {"items": len(instances[:3])}
+        from pipbench.harness.scoring import relative_errors
 
-            values = timer(lambda: solver.batch(instances))
-            if np.isnan(values).all():
-                raise RuntimeError("every instance failed")
-            errors = relative_errors(values, posed.labels("test").grid[:coverage])
-            return {"error": errors.mean(), "floor": posed.accuracy, "version": posed.edition}
-        return {}
+        values = timer(lambda: solver.batch(instances))
+        if np.isnan(values).all():
+            raise RuntimeError("every instance failed")
+        error = relative_errors(values, posed.labels("test").grid[:coverage]).mean()
+        return {
+            "error": error,
+            "floor": posed.accuracy,
+            "version": posed.edition,
+            "items": len(instances),
+        }
 
     def subjects() -> list[str]:
         solution = get_problem(problem).equation.linear
         modules = (type(get_method(method)).__module__, solution.__module__)
         return [str(sys.modules[module].__file__) for module in modules]
 
-    serve(["batched", "latency", "fit"], benchmark, subjects)
+    serve(["batched", "latency", *more], benchmark, subjects)
 
 
 if __name__ == "__main__":
-    serve_method(sys.argv[1], sys.argv[2], json.loads(sys.argv[3]))
+    serve_method(sys.argv[1], sys.argv[2], json.loads(sys.argv[3]), sys.argv[4:])

@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,12 +57,16 @@ def hardware_of(executor: Executor, device: str | None) -> list[str]:
 
 
 def still_needed(
-    jobs: Iterable[Job], known: Iterable[Record], hardware: Collection[str] | None
+    jobs: Iterable[Job], known: Iterable[Record], hardware: Collection[str], retime: bool = False
 ) -> list[Job]:
-    """The jobs whose last try is missing, failed, or made with other code or settings."""
+    """The jobs whose last try is missing, failed, or made with other code or settings.
+
+    With `retime`, also those whose times are void because they shared a device.
+    """
     measured = (record for record in known if record["origin"] in ("local", "file"))
-    tries = latest(r for r in measured if hardware is None or r["hardware"] in hardware)
-    done = {identity(r, "settings", "source_hash") for r in tries if r["status"] != "failed"}
+    tries = latest(r for r in measured if r["hardware"] in hardware)
+    good = [r for r in tries if r["status"] != "failed" and not (retime and r["shared_device"])]
+    done = {identity(record, "settings", "source_hash") for record in good}
     return [job for job in jobs if identity(job.record, "settings", "source_hash") not in done]
 
 
@@ -92,7 +97,8 @@ def warm_references(jobs: Iterable[Job]) -> None:
     wanted = {(job.plan.problem, split) for job in jobs for split in ("pool", job.plan.split)}
     for problem, split in wanted:
         if problem.slow:
-            problem.labels(split)
+            with suppress(InputError):  # Each run that needs it will record the fault.
+                problem.labels(split)
 
 
 def _order(job: Job, device: str | None) -> Order:

@@ -4,11 +4,13 @@ import logging
 import os
 import subprocess
 from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, Protocol
 
+from pipbench.harness.delivery import tell
 from pipbench.harness.sweep.isolation import Order, Reply, carry_out
-from pipbench.problems.errors import InputError
+from pipbench.problems.errors import InputError, SolveError, describe
 
 CONNECT_SECONDS = 10
 
@@ -36,7 +38,9 @@ class Distributed:
         self.client, self.gpus = client, gpus
 
     def hardware(self, device: str | None) -> list[Reply]:
-        self.client.wait_for_workers(1)
+        if not self.client.nthreads():
+            tell("Waiting for a worker to join the cluster.")
+            self.client.wait_for_workers(1)
         addresses = self.client.scheduler_info(n_workers=-1)["workers"]
         one_each = {worker["host"]: address for address, worker in addresses.items()}
         futures = [
@@ -54,6 +58,12 @@ class Distributed:
                 reply = future.result()
             except KilledWorker:
                 reply = Reply(None, "Every worker that took this run died.")
+            except CancelledError:
+                raise SolveError(
+                    "The Dask scheduler is gone. Run the sweep again to resume."
+                ) from None
+            except Exception as error:
+                reply = Reply(None, f"Its worker could not run it: {describe(error)}")
             yield positions.pop(future), reply
             future.release()
 

@@ -6,6 +6,7 @@ rule would waste a third of the modes.
 """
 
 import math
+from functools import lru_cache
 from typing import Any, ClassVar
 
 import jax
@@ -13,10 +14,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from pipbench.methods.numerics.periodic import PeriodicSolver
-from pipbench.methods.numerics.structure import is_evolution, is_periodic
+from pipbench.methods.numerics.structure import is_evolution, is_periodic, probes
 from pipbench.problems.equation import Equation
 
 
+@lru_cache(maxsize=16)
 def is_periodic_burgers(equation: Equation) -> bool:
     x = equation.domain.letters[0]
     terms = (set(equation.linear_derivatives), set(equation.nonlinear_derivatives))
@@ -25,18 +27,18 @@ def is_periodic_burgers(equation: Equation) -> bool:
     initial = [face for face in equation.faces if face.axis == 1]
     sides = [face for face in equation.faces if face.axis == 0]
     domain, random = equation.domain, np.random.RandomState(0)
-    points, vector = (
-        random.uniform(domain.low, domain.high, (16, 2)),
-        equation.space.sample(1, 0)[0],
-    )
-    u, slope = random.randn(2, 16)
-    with jax.enable_x64(True):
+    points, (u, slope) = random.uniform(domain.low, domain.high, (64, 2)), random.randn(2, 64)
+
+    def probe(vector: jax.Array) -> Any:
         term = equation.nonlinear_at({"": jnp.asarray(u), x: jnp.asarray(slope)}, points, vector)
         mirrored = domain.low + domain.high - points
-        here, there = (equation.target_at(initial[0], at, vector) for at in (points, mirrored))
-        odd = equation.source == 0 and np.allclose(here, -there, rtol=1e-12)
+        return term, *(equation.target_at(initial[0], at, vector) for at in (points, mirrored))
+
+    with jax.enable_x64(True):
+        term, here, there = jax.device_get(jax.jit(jax.vmap(probe))(probes(equation)))
+    odd = equation.source == 0 and np.abs(here + there).max() <= 1e-12 * np.abs(here).max()
     walls = len(sides) == 2 and all(f.target == 0 and not f.derivative for f in sides)
-    return np.allclose(term, u * slope, rtol=1e-12) and (is_periodic(equation) or (walls and odd))
+    return np.allclose(term, u * slope, 1e-12, 0) and (is_periodic(equation) or (walls and odd))
 
 
 def _phi(z: jax.Array) -> list[jax.Array]:
@@ -72,7 +74,7 @@ class FourierSolver(PeriodicSolver):
 
         def rate(modes: jax.Array, source: jax.Array) -> jax.Array:
             u = jnp.fft.irfft(modes, self.points)
-            flux = jnp.fft.rfft(u * u) * (self.k * self.points / 2)
+            flux = jnp.fft.rfft(u * u) * (self.slopes(1).imag * self.points / 2)
             return jax.lax.complex(flux.imag, -flux.real) + jnp.pad(
                 source, (0, len(flux) - len(source))
             )

@@ -14,7 +14,7 @@ import jax.numpy as jnp
 from pipbench.methods.compiled import CompiledSolver
 from pipbench.methods.numerics import chebyshev
 from pipbench.methods.numerics.head import Head, HeadSettings, Lambdas
-from pipbench.methods.numerics.head_solver import UNSETTLED
+from pipbench.methods.numerics.head_solver import LARGE_RESIDUAL, UNSETTLED
 from pipbench.problems.equation import Equation
 from pipbench.problems.symbols import Array, Jet
 
@@ -39,7 +39,7 @@ class TensorPolynomials:
 
 
 class PolynomialSolver(CompiledSolver):
-    outcomes: ClassVar = UNSETTLED | {2: chebyshev.UNRESOLVED}
+    outcomes: ClassVar = UNSETTLED | {2: chebyshev.UNRESOLVED, 3: LARGE_RESIDUAL}
 
     def __init__(self, equation: Equation, counts: Sequence[int], tolerance: float) -> None:
         super().__init__(equation)
@@ -65,7 +65,11 @@ class PolynomialSolver(CompiledSolver):
         solve = self.head.linear_solve(state["basis"], self.lambdas, state["factored"])
         amounts, settled = self.head.solve(solve, state["basis"].interior, vector)
         resolved = chebyshev.resolved(amounts.reshape(self.features.counts))
-        return amounts, jnp.where(settled, jnp.where(resolved, 0, 2), 1)
+        fits = (
+            self.head.misfit(state["basis"], self.lambdas, amounts, vector)
+            <= chebyshev.LARGEST_TAIL
+        )
+        return amounts, jnp.select([jnp.logical_not(settled), ~resolved, ~fits], [1, 2, 3], 0)
 
     def on_grid(self, state: Any, coefficients: jax.Array) -> jax.Array:
         return jnp.asarray(coefficients @ state["grid"])

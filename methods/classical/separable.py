@@ -33,7 +33,7 @@ def is_separable(equation: Equation) -> bool:
     if equation.operator_parameters or any(equation.nonlinear_derivatives) or orders != conditions:
         return False
     if len(letters) != 2:
-        return len(letters) == 1 and orders[0] > 0
+        return len(letters) == 1 and orders[0] > 0 and _is_invertible(equation, orders[0])
     # A pure second derivative between fixed values has real, well-conditioned eigenvectors.
     x, y = letters[0], letters[1]
     return (
@@ -41,6 +41,11 @@ def is_separable(equation: Equation) -> bool:
         and all(face.opposite is None and not face.derivative for face in equation.faces)
         and constant_coefficients(equation) is not None
     )
+
+
+def _is_invertible(equation: Equation, order: int) -> bool:
+    """Not so if the conditions leave a constant free, as two derivative conditions do."""
+    return bool(np.linalg.cond(_line(equation, 0, order + 8).operator) < 1e11)
 
 
 class Line(NamedTuple):

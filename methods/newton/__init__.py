@@ -41,13 +41,9 @@ class PilNewton(Saveable):
 
     def build(self, equation: Equation, settings: PilNewtonSettings, learned: Learned) -> Solver:
         if settings.slabs:
-            points, slabs, tolerance = (
-                settings.counts(equation)[0],
-                settings.slabs,
-                settings.tolerance,
-            )
-            finer = SlabSolver(equation, 3 * points, 4 * slabs, tolerance)
-            return Retrying(SlabSolver(equation, points, slabs, tolerance), finer, ON_FINER_SLABS)
+            points, slabs = settings.counts(equation)[0], settings.slabs
+            finer = SlabSolver(equation, 3 * points, 4 * slabs, settings)
+            return Retrying(SlabSolver(equation, points, slabs, settings), finer, ON_FINER_SLABS)
         wide = WideBody(equation, settings, learned["centres"])
         if not settings.samples:
             return FullSolver(wide, learned)

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from pipbench.methods.compiled import CompiledSolver, Outcome
+from pipbench.methods.compiled import CompiledSolver
 from pipbench.methods.newton.guess import Polynomial
 from pipbench.methods.newton.tucker import compressed, expanded
 from pipbench.methods.newton.wide import WideBody
@@ -15,7 +15,7 @@ from pipbench.methods.numerics import ridge
 from pipbench.methods.numerics.body import Features
 from pipbench.methods.numerics.collocation import Basis, Collocation
 from pipbench.methods.numerics.head import Head, Lambdas, LinearSolve
-from pipbench.methods.numerics.head_solver import UNSETTLED
+from pipbench.methods.numerics.head_solver import LARGE_RESIDUAL, UNSETTLED
 from pipbench.methods.solver import Learned
 from pipbench.problems.symbols import Array, Jet
 
@@ -25,7 +25,7 @@ MARGIN = 1e-9
 
 
 class FullSolver(CompiledSolver):
-    outcomes: ClassVar = UNSETTLED | {2: Outcome("the residual is too large")}
+    outcomes: ClassVar = UNSETTLED | {2: LARGE_RESIDUAL}
 
     def __init__(self, wide: WideBody, learned: Learned) -> None:
         super().__init__(wide.equation)
@@ -75,15 +75,7 @@ class FullSolver(CompiledSolver):
         return head, jnp.where(settled, jnp.where(fits, 0, 2), 1)
 
     def misfit(self, state: Any, head: jax.Array, vector: Array) -> jax.Array:
-        """The true residual of the equation and conditions, relative to the size of their terms."""
-        equation, collocation, weight = self.equation, self.head.collocation, self.lambdas.pde
-        jet = {name: head @ features for name, features in state["basis"].interior.items()}
-        source, targets = collocation.source(vector), collocation.targets(vector)
-        terms = [c * jet[n] for n, c in equation.coefficients(collocation.points, vector).items()]
-        residual = sum(terms) + equation.nonlinear_at(jet, collocation.points, vector) - source
-        misses = head @ state["basis"].conditions - targets
-        size = jnp.sum(weight**2 * sum(term**2 for term in terms)) + jnp.sum(targets**2)
-        return jnp.sqrt((jnp.sum((weight * residual) ** 2) + jnp.sum(misses**2)) / (size + 1e-300))
+        return self.head.misfit(state["basis"], self.lambdas, head, vector)
 
     def coefficients(self, state: Any, vector: jax.Array) -> tuple[Any, Any]:
         guess = {
@@ -136,7 +128,7 @@ class ReducedSolver(FullSolver):
         table = (ridge.forward(lower, jnp.asarray(core)), *bases)
         # Reading this table is most of a call, and single precision halves it.
         precision = "float32" if self.cut >= 1e-6 else "float64"
-        return state | {"grid": tuple(part.astype(precision) for part in table)}
+        return state | {"grid": tuple(jnp.asarray(part, precision) for part in table)}
 
     def linear_solve(self, state: Any) -> LinearSolve:
         if "projector" in state:
@@ -146,12 +138,9 @@ class ReducedSolver(FullSolver):
     def misfit(self, state: Any, head: jax.Array, vector: Array) -> jax.Array:
         if self.equation.nonlinear or "projector" not in state:
             return super().misfit(state, head, vector)
-        # The head is an orthogonal projection of the right-hand side, so Pythagoras gives the
-        # residual, to about 1e-7, with no further product.
         collocation = self.head.collocation
         right = jnp.concatenate([collocation.source(vector), collocation.targets(vector)])
-        size = jnp.sum(self.head.weighted(right, self.lambdas) ** 2)
-        return jnp.sqrt(jnp.abs(size - jnp.sum(head**2)) / (size + 1e-300))
+        return self.head.unexplained(right, self.lambdas, head)
 
     def coefficients(self, state: Any, vector: jax.Array) -> tuple[Any, Any]:
         head, status = super().coefficients(state, vector)

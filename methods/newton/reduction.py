@@ -64,7 +64,7 @@ def _snapshots(solver: FullSolver, state: Any, vectors: Floats) -> tuple[Floats,
             heads[row], status = solve(state, vectors[row], guess)
             solved[row] = status == 0
     if not solved.any():
-        raise SolveError("The full head solves none of the samples; try more widths and points.")
+        raise SolveError("The full head solves no sample; try another spread, widths or points.")
     return vectors[solved], heads[solved]
 
 

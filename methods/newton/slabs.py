@@ -11,12 +11,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from pipbench.methods.numerics.head import HeadSettings
 from pipbench.methods.numerics.periodic import PeriodicSolver
 from pipbench.problems.domain import tensor_points
 from pipbench.problems.equation import Equation
 
 GAUSS = (0.5 - 3**0.5 / 6, 0.5 + 3**0.5 / 6)
-MOST_SOLVES = 12
 
 # On a slab, u(s) = u(0) + a s + b s^2. These map (u - u(0)) at the Gauss times to other things.
 _FIT = np.linalg.inv([[s, s**2] for s in GAUSS])
@@ -27,9 +27,9 @@ _END = np.ones(2) @ _FIT
 class SlabSolver(PeriodicSolver):
     stages: ClassVar = GAUSS
 
-    def __init__(self, equation: Equation, points: int, slabs: int, tolerance: float) -> None:
+    def __init__(self, equation: Equation, points: int, slabs: int, settings: HeadSettings) -> None:
         super().__init__(equation, points, slabs)
-        self.tolerance = tolerance
+        self.tolerance, self.solves = settings.tolerance, settings.solves
 
     def march(
         self, start: jax.Array, forcing: jax.Array, vector: jax.Array
@@ -37,13 +37,13 @@ class SlabSolver(PeriodicSolver):
         equation, names = self.equation, self.equation.nonlinear_derivatives
         linear = equation.coefficients(equation.domain.low[None], vector)
         symbol = sum(
-            (c * (1j * self.k) ** len(n) for n, c in linear.items() if n != "t"),
+            (c * self.slopes(len(n)) for n, c in linear.items() if n != "t"),
             jnp.zeros(len(self.k)),
         )
         (a, b), (c, d) = _SLOPES / self.dt
         inverse = jnp.array([[d + symbol, -b + 0 * symbol], [-c + 0 * symbol, a + symbol]])
         inverse /= (a + symbol) * (d + symbol) - b * c
-        slopes = np.array([(1j * self.k) ** len(name) for name in names]).reshape(
+        slopes = np.array([self.slopes(len(name)) for name in names]).reshape(
             len(names), 1, len(self.k)
         )
         first = tensor_points([self.positions(self.points), self.dt * np.array(GAUSS)])
@@ -72,7 +72,7 @@ class SlabSolver(PeriodicSolver):
                 return count + 1, _power(new - old) / (_power(modes + new) + 1e-300), new, term
 
             _, change, head, term = jax.lax.while_loop(
-                lambda state: (state[0] < MOST_SOLVES) & (state[1] > self.tolerance**2),
+                lambda state: (state[0] < self.solves) & (state[1] > self.tolerance**2),
                 solve,
                 (0, jnp.inf, rise(term), term),
             )
@@ -83,7 +83,7 @@ class SlabSolver(PeriodicSolver):
         times = self.time.low + self.dt * np.arange(self.steps)
         carry = (start, jnp.zeros((2, len(self.k)), start.dtype))
         _, (history, changes) = jax.lax.scan(slab, carry, (times, forcing))
-        return history, changes.max() <= self.tolerance**2
+        return history, self.tolerance == 0 or changes.max() <= self.tolerance**2
 
 
 def _power(modes: jax.Array) -> jax.Array:

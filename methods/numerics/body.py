@@ -32,7 +32,7 @@ class BodySettings:
         (2.0,),
         1e-4,
         1e3,
-        help="First-layer weights start uniform on +-spread; one, or one per axis",
+        help="First-layer weights start on +-spread (a quarter beyond two axes); one, or per axis",
     )
     gain: float = setting(0.5, 1e-4, 100, help="Scale of the later layers' Glorot initialisation")
     activation: Literal["sine", "tanh"] = setting("sine", help="sine or tanh")
@@ -64,6 +64,8 @@ class Body(nn.Module):
     @classmethod
     def over(cls, equation: Equation, settings: BodySettings, concatenate: bool = True) -> "Body":
         domain, spread = equation.domain, per_axis("spread", settings.spread, equation)
+        if len(spread) > 2:  # The features needed to fill a box of frequencies grow as its volume.
+            spread = tuple(limit / 4 for limit in spread)
         return cls(
             domain.letters, tuple(domain.low), tuple(domain.high), spread, settings, concatenate
         )

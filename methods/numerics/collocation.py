@@ -37,7 +37,11 @@ class CollocationSettings:
 
     def nodes(self, equation: Equation) -> list[Floats]:
         spacing = per_axis("spacing", self.spacing, equation)
-        return list(map(spaced, equation.axes, self.counts(equation), spacing))
+        nodes = list(map(spaced, equation.axes, self.counts(equation), spacing))
+        if equation.is_singular_on_grid:  # Such as u_r / r at r = 0: keep off the faces.
+            for axis in nodes:
+                axis[[0, -1]] += (axis[[1, -2]] - axis[[0, -1]]) / 4
+        return nodes
 
     def count(self, equation: Equation) -> int:
         return math.prod(self.counts(equation))
@@ -109,11 +113,13 @@ class Collocation:
         return jnp.concatenate([self.equation.target_at(face, at, vector) for face, at in pairs])
 
     def first_guess(self, vector: Array) -> Jet:
-        """The initial state held still; without one, the middle of u's interval, or zero."""
+        """The initial state held still; without one, the middle of u's interval or its ends."""
         equation, zero = self.equation, jnp.zeros(len(self.points))
         value = zero
         if isinstance(equation.nonlinear, Perturbation):
             value = zero + sum(equation.nonlinear.interval) / 2
+        elif ends := [f for f in equation.faces if not f.derivative and f.opposite is None]:
+            value = zero + sum(equation.target_at(f, self.points, vector) for f in ends) / len(ends)
         for face in equation.faces:
             if (
                 equation.axes[face.axis].name == "t"

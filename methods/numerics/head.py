@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from pipbench.methods.numerics import ridge
 from pipbench.methods.numerics.collocation import Basis, Collocation, CollocationSettings, combine
@@ -68,6 +69,11 @@ class Head:
         rows = self.rows(basis, coefficients, lambdas)
         return rows, ridge.factorise(rows, lambdas.ridge, self.settings.factorisation)
 
+    def unexplained(self, right: jax.Array, lambdas: Lambdas, projected: jax.Array) -> jax.Array:
+        """The share of a right-hand side that its projection misses, by Pythagoras, to 1e-7."""
+        size = jnp.sum(self.weighted(right, lambdas) ** 2)
+        return jnp.sqrt(jnp.abs(size - jnp.sum(projected**2)) / (size + 1e-300))
+
     def linear_solve(
         self, basis: Basis, lambdas: Lambdas, factored: tuple[jax.Array, ridge.Factor] | None = None
     ) -> LinearSolve:
@@ -124,7 +130,26 @@ class Head:
             start,
         )
         # An iteration may stall at rounding error just short of its tolerance, and still be good.
-        return head, change <= settings.tolerance**0.5
+        return head, change <= max(settings.tolerance, min(settings.tolerance**0.5, 1e-4))
+
+    def misfit(self, basis: Basis, lambdas: Lambdas, head: jax.Array, vector: Array) -> jax.Array:
+        """The true residual of the equation or of the conditions, whichever is relatively larger.
+
+        They are judged apart, since least squares may give up one entirely to satisfy the other.
+        """
+        equation, collocation, weight = self.equation, self.collocation, lambdas.pde
+        jet = {name: head @ features for name, features in basis.interior.items()}
+        linear, level = equation.coefficients(self.points, vector), jnp.mean(jet[""] ** 2)
+        residual = sum(c * jet[name] for name, c in linear.items()) - collocation.source(vector)
+        residual += equation.nonlinear_at(jet, self.points, vector)
+        # The second part keeps the scale from vanishing where u is flat.
+        reach = equation.domain.reach
+        terms = sum(c**2 * (jet[n] ** 2 + level / reach(n) ** 2) for n, c in linear.items())
+        inside = jnp.sum((weight * residual) ** 2) / (jnp.sum(weight**2 * terms) + 1e-300)
+        faces = zip(equation.faces, collocation.face_points, strict=True)
+        lengths = np.concatenate([np.full(len(at), reach(face.derivative)) for face, at in faces])
+        misses = (head @ basis.conditions - collocation.targets(vector)) * lengths
+        return jnp.sqrt(jnp.maximum(inside, jnp.mean(misses**2) / (level + 1e-300)))
 
     def linearised(
         self, linear: Jet, source: jax.Array, old: Jet, vector: Array

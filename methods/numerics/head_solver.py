@@ -14,6 +14,7 @@ from pipbench.problems.equation import Equation
 from pipbench.problems.symbols import Array
 
 UNSETTLED = {1: Outcome("the nonlinear iteration did not settle")}
+LARGE_RESIDUAL = Outcome("the residual is too large")
 
 
 class BodySolver(CompiledSolver):

@@ -7,17 +7,19 @@ from typing import Any, ClassVar
 import jax
 import jax.numpy as jnp
 import numpy as np
+from scipy.fft import dct
 
 from pipbench.methods.compiled import CompiledSolver, Outcome
 from pipbench.methods.numerics import chebyshev
 from pipbench.methods.numerics.activations import sincos
 from pipbench.methods.numerics.head_solver import UNSETTLED
+from pipbench.methods.numerics.structure import probes
 from pipbench.problems.domain import tensor_points
 from pipbench.problems.equation import Equation
 from pipbench.problems.symbols import Array, Floats
 
-SOURCE_SAMPLES = (32, 16)
-"""The source is sampled this coarsely, in x and t, and its interpolant is checked."""
+LEAST_SAMPLES = (32, 16)
+MOST_SAMPLES_IN_TIME = 256
 STENCIL = 6
 
 
@@ -39,7 +41,26 @@ class PeriodicSolver(CompiledSolver):
         self.k = 2 * np.pi / self.space.length * np.arange(points // 2 + 1)
         self.bytes_per_instance = 2.0 * points * steps
 
+    def slopes(self, order: int) -> Any:
+        """What a derivative multiplies each mode by. Odd ones of the last cosine are zero."""
+        lone = 2 * np.arange(len(self.k)) == self.points
+        return np.where(lone & bool(order % 2), 0, (1j * self.k) ** order)
+
+    def _samples_needed(self) -> tuple[int, int]:
+        """In x and t, to catch the source. Evaluating it at every step costs more than a solve."""
+        nodes = [self.positions(self.points), chebyshev.nodes(self.time, MOST_SAMPLES_IN_TIME)]
+        sample = jax.jit(jax.vmap(lambda vector: self.equation.source_over(nodes, vector)))
+        values = np.asarray(sample(probes(self.equation)))
+        sizes = np.abs(np.fft.rfft(dct(values, 1, axis=2), axis=1))
+        _, k, degree = np.nonzero(sizes >= 1e-10 * sizes.max())
+        across = min(max(2 * int(k.max(initial=0)) + 8, LEAST_SAMPLES[0]), self.points)
+        return across, min(
+            max(int(degree.max(initial=0)) + 4, LEAST_SAMPLES[1]), MOST_SAMPLES_IN_TIME
+        )
+
     def prepare(self) -> Any:
+        if self.equation.source != 0:
+            self.samples = self._samples_needed()
         return jax.jit(lambda: (self._waves(self.space.nodes), self._stencils(self.time.nodes)))()
 
     def positions(self, count: int) -> Floats:
@@ -66,17 +87,17 @@ class PeriodicSolver(CompiledSolver):
         """The source's low modes at every stage, and whether its samples caught all of it."""
         if self.equation.source == 0:
             return jnp.zeros((self.steps * len(self.stages), 0)), True
-        across, along = min(SOURCE_SAMPLES[0], self.points), SOURCE_SAMPLES[1]
+        across, along = self.samples
         nodes = [self.positions(across), chebyshev.nodes(self.time, along)]
         samples = self.equation.source_over(nodes, vector)
         modes = jnp.fft.rfft((samples @ chebyshev.analysis(self.time, along).T).T, norm="forward")
         times = self.time.low + self.dt * np.add.outer(np.arange(self.steps), self.stages).ravel()
         domain = self.equation.domain
-        probes = np.random.RandomState(0).uniform(domain.low, domain.high, (8, 2))
-        waves = np.exp(1j * np.outer(probes[:, 0] - self.space.low, self.k[: modes.shape[1]]))
+        spots = np.random.RandomState(0).uniform(domain.low, domain.high, (8, 2))
+        waves = np.exp(1j * np.outer(spots[:, 0] - self.space.low, self.k[: modes.shape[1]]))
         waves[:, 1:] *= 2
-        guess = (chebyshev.vandermonde(self.time, along, probes[:, 1]) @ modes * waves).real.sum(1)
-        miss = jnp.abs(guess - self.equation.source_at(probes, vector)).max()
+        guess = (chebyshev.vandermonde(self.time, along, spots[:, 1]) @ modes * waves).real.sum(1)
+        miss = jnp.abs(guess - self.equation.source_at(spots, vector)).max()
         return chebyshev.vandermonde(self.time, along, times) @ modes, miss <= 1e-6 * jnp.abs(
             samples
         ).max()

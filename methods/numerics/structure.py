@@ -7,16 +7,25 @@ from pipbench.problems.equation import Equation
 from pipbench.problems.symbols import Floats
 
 
+def probes(equation: Equation) -> Floats:
+    """Instances on which to test a structure: both corners of the ranges, and draws between."""
+    return np.vstack([equation.space.low, equation.space.high, equation.space.sample(16, 0)])
+
+
 def coefficients_at(equation: Equation, points: Floats) -> dict[str, Floats]:
+    """For an operator that no parameter changes."""
     with jax.enable_x64(True):
         return dict(jax.device_get(jax.jit(equation.coefficients)(points, equation.space.high)))
 
 
-def constant_coefficients(equation: Equation) -> dict[str, float] | None:
-    values = coefficients_at(equation, equation.domain.grid)
-    if any(np.ptp(column) for column in values.values()):
+def constant_coefficients(equation: Equation) -> dict[str, Floats] | None:
+    """Each coefficient's value in each probe, or None if one varies with position."""
+    with jax.enable_x64(True):
+        every = jax.jit(jax.vmap(equation.coefficients, (None, 0)))
+        values = jax.device_get(every(equation.domain.grid, probes(equation)))
+    if any((table != table[:, :1]).any() for table in values.values()):
         return None
-    return {name: float(column[0]) for name, column in values.items()}
+    return {name: table[:, 0] for name, table in values.items()}
 
 
 def is_evolution(equation: Equation) -> bool:
@@ -28,7 +37,7 @@ def is_evolution(equation: Equation) -> bool:
         initial == [(equation.axes[1].low, "", None)]
         and [name for name in equation.derivatives if "t" in name] == ["t"]
         and "t" not in equation.nonlinear_derivatives
-        and (constant_coefficients(equation) or {}).get("t") == 1
+        and bool(np.all((constant_coefficients(equation) or {}).get("t") == 1))
     )
 
 

@@ -70,6 +70,12 @@ def test_changing_inputs_in_place_changes_no_score(toys):
     assert rest == [first, first]
 
 
+def test_a_malformed_curve_does_not_cost_the_run(toys):
+    toys.write_text(toys.read_text().replace("[(1, 2.0), (2, 0.5)]", "[2.0, 0.5]"))
+    with pytest.warns(UserWarning, match="task.curve"):
+        assert run("toys.py:Noisy", "poisson", budget="smoke", out="out")["status"] == "ok"
+
+
 def test_a_pair_that_does_not_apply_says_why():
     record = cli_json("run", "-m", "cheb_otl", "-p", "burgers-sine", *OUT)
     assert record["status"] == "not-applicable"

@@ -66,7 +66,7 @@ def test_a_result_waits_for_a_server_that_is_down_and_reaches_it_once(
     port = free_port()
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{port}")
     assert "does not answer" in cli(*NOISY).stderr
-    (waiting,) = (home / "outbox").iterdir()
+    (waiting,) = (home / "outbox-server").iterdir()
     copy = shutil.copy(waiting, "copy")
     assert "does not answer" in cli("leaderboard", code=1).stderr
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from support import DATA, EXAMPLE_PROBLEM, cli, cli_json, rewrite
 
+from bench.stores import multiply_runs
 from pipbench.harness import archives
 from pipbench.harness.delivery import open_store
 
@@ -36,6 +37,13 @@ def test_only_the_latest_try_is_packed(submission):
     assert "Packed 2 runs" in cli("submit", "-m", "toys.py:Noisy", "-o", submission).stdout
     with zipfile.ZipFile(submission) as archive:
         assert f"runs/{again['id']}/record.json" in archive.namelist()
+
+
+def test_runs_on_an_earlier_problem_version_are_not_packed(submission, stored, home):
+    multiply_runs(home / "mlflow.db", [stored()[0] | {"problem_version": "0-old"}])
+    result = cli("submit", "-m", "noisy", "-o", submission)
+    assert "Left out 1 run" in result.stderr
+    assert "Packed 2 runs" in result.stdout
 
 
 def test_format_1_files_open_whole(stored):

@@ -120,6 +120,7 @@ def test_changed_settings_version_or_hardware_outdate_a_run(toys):
     jobs = make_jobs(read_suite(suite("Noisy")))
     done = jobs[0].record | {"hardware": "here"}
     assert still_needed(jobs, [done], ["here"]) == []
+    assert still_needed(jobs, [done | {"shared_device": True}], ["here"], retime=True) == jobs
     for change in ({"settings": {"noise": 1}}, {"problem_version": "0-a"}, {"hardware": "there"}):
         assert still_needed(jobs, [done | change], ["here"]) == jobs
 

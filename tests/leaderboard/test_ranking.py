@@ -63,6 +63,19 @@ def test_ranks_are_shared_below_the_floor_and_within_the_noise():
     assert [rank for rank, _ in ranks(records, "ode1")] == [1, 1, 3, 3, 5]
 
 
+def test_failing_never_improves_a_rank():
+    leader = made_up("a", "poisson", 1e-8)
+    assert ranks([leader, made_up("b", "poisson", [1.0] + [1e-4] * 67)]) == [(1, "a"), (2, "b")]
+    seeds = [made_up("b", "poisson", 1e-8, seed=s) for s in (1, 2)]
+    assert ranks([leader, *seeds, crashed("b", "poisson")]) == [(1, "a"), (2, "b")]
+
+
+def test_seeds_that_ran_with_earlier_defaults_are_left_out():
+    old = made_up("a", "poisson", 0.5, seed=1, settings={"steps": 1})
+    board = make_board([old, made_up("a", "poisson", 0.1, settings={"steps": 2})], PROBLEM_NAMES)
+    assert board.places["full"]["poisson"][0].entry.mean.value == pytest.approx(0.1)
+
+
 def test_a_crashed_seed_counts_as_one():
     board = make_board(
         [made_up("a", "poisson", 0.0), crashed("a", "poisson", seed=1)], PROBLEM_NAMES

@@ -42,6 +42,23 @@ def test_equal_methods_are_called_different_at_no_more_than_five_percent(
     assert calls / TRIALS <= 0.05
 
 
+def test_one_failed_instance_does_not_hide_a_difference():
+    assert ratio_interval(np.array([[1.0] + [1e-4] * 67]), np.full((1, 68), 1e-8)).low > 1e3
+
+
+def test_a_slowdown_with_a_single_sample_still_regresses():
+    slow = made_up("a", "poisson", 0.1, seconds=(1, 2.0, 2.0), samples={"latency": [2.0]})
+    assert compare_records([made_up("a", "poisson", 0.1)], [slow])["rows"][0]["regression"]
+
+
+def test_sides_with_several_methods_are_paired_by_method():
+    old = [made_up("a", "poisson", 1e-3), made_up("b", "poisson", 0.1)]
+    rows = compare_records(old, [made_up("a", "poisson", 1e-2), made_up("b", "poisson", 0.1)])[
+        "rows"
+    ]
+    assert [(row["method"], row["regression"]) for row in rows] == [("a", True), ("b", False)]
+
+
 def test_a_threefold_difference_is_usually_found():
     random, found = np.random.RandomState(0), 0
     for _ in range(200):
@@ -81,7 +98,7 @@ def test_what_only_one_side_ran_is_listed_and_versions_never_meet():
     assert [(row["problem"], row["verdict"]) for row in comparison["rows"]] == [
         ("poisson", "better")
     ]
-    assert [name[:4] for name in comparison["only_a"] + comparison["only_b"]] == [
+    assert [name.split()[2] for name in comparison["only_a"] + comparison["only_b"]] == [
         "ode1",
         "ode2",
         "ode1",

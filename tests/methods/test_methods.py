@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support import EXAMPLE_METHOD, EXAMPLE_PROBLEM, instances, mean_error, relative
 
-from pipbench.harness import fit, run
+from pipbench.harness import fit, load, run
 from pipbench.methods.registry import METHODS, get_method
 from pipbench.methods.settings import BUDGETS, defaults
 from pipbench.problems import InputError, SolveError, get_problem
@@ -24,14 +24,19 @@ from pipbench.problems.registry import PROBLEMS
         ("random-features", {"widths": 64}, 1e-9),
         ("interpolation", {}, 1e-2),
         ("classical", {}, 1e-9),
+        ("pil-newton", {"widths": 64, "samples": 48}, 1e-9),
         (EXAMPLE_METHOD, {}, 1e-8),
     ],
 )
-def test_a_users_problem_gets_every_method_with_no_further_code(method, settings, allowed):
+def test_a_users_problem_gets_every_method_and_each_can_be_saved(method, settings, allowed):
     problem = get_problem(EXAMPLE_PROBLEM)
     solver = fit(method, problem, settings=settings)
     assert mean_error(solver, problem, 2) < allowed
     assert mean_error(solver, problem, 2, problem.midpoints) < allowed
+    if method in METHODS.built_in:
+        solver.save("solver.zip")
+        one = instances(problem, 1)[0]
+        assert np.array_equal(load("solver.zip", problem=problem)(one), solver(one))
 
 
 def test_the_example_method_handles_two_axes():

@@ -1,0 +1,69 @@
+"""Every method on every problem, smoke-trained, through the command line and through Python.
+
+    python -m bench.wide [METHOD...]
+
+The last two columns are the time for each instance, and each point, at ten times as many, over
+the same at the default size. They should not be much above 1.
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from pipbench.harness import fit
+from pipbench.harness.timing import stopwatch
+from pipbench.leaderboard.markup import markdown_table
+from pipbench.leaderboard.units import seconds_text
+from pipbench.methods.registry import METHODS, get_method
+from pipbench.problems.registry import PROBLEMS, get_problem
+
+INSTANCES = 16
+
+
+def command_seconds(method: str, problem: str) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        options = ["--method", method, "--problem", problem, "--budget", "smoke", "--out", folder]
+        start = time.perf_counter()
+        subprocess.run(
+            [sys.executable, "-P", "-m", "pipbench.harness", "run", *options],
+            check=True,
+            capture_output=True,
+        )
+        return time.perf_counter() - start
+
+
+def row(method: str, name: str) -> list[str]:
+    problem, random = get_problem(name), np.random.RandomState(1)
+    space, domain = problem.equation.space, problem.equation.domain
+    instances = [space.unpack(vector) for vector in space.sample(10 * INSTANCES, 1)]
+    points = random.uniform(domain.low, domain.high, (10 * len(domain.grid), len(domain.low)))
+    with stopwatch() as watch:
+        solver = watch.time(lambda: fit(method, problem, budget="smoke"))[0]
+
+        def warm(*arguments: Any) -> float:
+            return min(watch.time(solver.batch, *arguments)[1] for _ in range(3))
+
+        latency, batch, many = (warm(instances[:count]) for count in (1, INSTANCES, None))
+        some, more = (warm(instances[:1], points[:count]) for count in (len(domain.grid), None))
+    times = (command_seconds(method, name), watch.compile, latency, batch / INSTANCES)
+    return [
+        f"{method} on {name}",
+        *map(seconds_text, times),
+        f"{many / batch / 10:.1f}",
+        f"{more / some / 10:.1f}",
+    ]
+
+
+if __name__ == "__main__":
+    print(
+        markdown_table([["", "Command", "Compile", "Latency", "Batched", "Instances", "Points"]]),
+        end="",
+    )
+    for method, name in product(sys.argv[1:] or METHODS.built_in, PROBLEMS.built_in):
+        if not get_method(method).objection(get_problem(name).equation):
+            print(f"| {' | '.join(row(method, name))} |", flush=True)
