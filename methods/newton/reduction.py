@@ -76,7 +76,7 @@ def _rows(
     heads: Floats,
     oversampling: float,
 ) -> Any:
-    """Rows on which the modes' Jacobians stay well conditioned, by repeated pivoted QR."""
+    """Rows on which the modes' Jacobians stay well conditioned, by pivoted QR."""
     head = solver.head
 
     @jax.jit
@@ -92,12 +92,13 @@ def _rows(
         for i in picks
     ]
     stacked, wanted = np.vstack(spans), int(np.ceil(oversampling * len(modes))) + 4
-    chosen: list[int] = []
-    while len(chosen) < min(wanted, stacked.shape[1]):
-        free = np.setdiff1d(np.arange(stacked.shape[1]), chosen)
-        pivots = qr(stacked[:, free], mode="r", pivoting=True)[1]
-        chosen += free[pivots[: min(len(stacked), wanted - len(chosen))]].tolist()
-    # Each condition keeps its most telling row, so that none goes unchecked.
+    chosen = qr(stacked, mode="r", pivoting=True)[1][: min(len(stacked), wanted)]
+    # The rest are drawn by leverage. Pivoting again would take the mirror images of the same rows
+    # on a symmetric problem, and those check nothing.
     leverage = (stacked**2).sum(axis=0)
+    waits = np.random.RandomState(0).exponential(size=len(leverage)) / (leverage + 1e-300)
+    waits[chosen] = -1
+    chosen = np.argsort(waits)[:wanted]
+    # Each condition keeps its most telling row, so that none goes unchecked.
     ends = np.cumsum([len(head.points), *map(len, head.collocation.face_points)])
     return np.union1d(chosen, [a + np.argmax(leverage[a:b]) for a, b in pairwise(ends)])

@@ -8,7 +8,7 @@ from support import cli
 
 from pipbench.harness.delivery import open_store
 
-GATE = ("regress", "HEAD", "--problem", "poisson", "--time-threshold", 1e6)
+GATE = ("regress", "HEAD", "--problem", "poisson", "--time-threshold", 1e6, "--no-fit")
 METHOD = """
 from toys import Toy, exact
 from gate_helper import GAIN
@@ -58,7 +58,7 @@ def test_a_loss_of_accuracy_in_a_local_import_fails_and_enters_the_history(repos
 
 
 def test_an_unchanged_module_passes(repository):
-    assert "The gate passes" in cli(*GATE, "--method", "mine:Mine").stdout
+    assert "The gate passes" in cli(*GATE, "--method", "mine:Mine", "--fit").stdout
 
 
 def test_what_cannot_be_compared_does_not_pass(repository):

@@ -1,3 +1,5 @@
+from functools import cache, partial
+
 import jax
 import numpy as np
 import pytest
@@ -12,6 +14,8 @@ from pipbench.methods.numerics.body import Body, BodySettings
 from pipbench.methods.numerics.warp import Warp
 from pipbench.problems import InputError, get_problem
 
+trained = cache(partial(fit, "pil-newton"))
+
 
 @pytest.mark.parametrize(
     ("name", "allowed", "near", "far"),
@@ -22,7 +26,7 @@ from pipbench.problems import InputError, get_problem
     ],
 )
 def test_inside_just_outside_and_far_outside_the_ranges(name, allowed, near, far):
-    problem, solver = get_problem(name), fit("pil-newton", name)
+    problem, solver = get_problem(name), trained(name)
     assert mean_error(solver, problem, 16) < allowed
     assert mean_error(solver, problem, 16, problem.midpoints) < 10 * allowed
     inside = instances(problem, 1)[0]
@@ -34,7 +38,7 @@ def test_inside_just_outside_and_far_outside_the_ranges(name, allowed, near, far
 
 def test_no_viscosity_below_the_range_is_returned_wrong():
     problem, cases = get_problem("burgers-sine"), [{"gamma": g} for g in (9e-4, 7e-4, 5e-4, 3e-4)]
-    solved = fit("pil-newton", problem).solve(cases)
+    solved = trained("burgers-sine").solve(cases)
     assert 0 not in solved.failures
     for row, case in enumerate(cases):
         assert (
