@@ -54,4 +54,6 @@ def break_even(times: Times, measure: str, curve: list[Point], floor: float) -> 
         return None
     if own >= classical:
         return math.inf
+    if times.error > max(2 * curve[0].error, floor):  # A coarser solve might well be faster still.
+        return None
     return float(math.ceil(min((times.fit + (times.setup or 0)) / (classical - own), 1e18)))

@@ -1,5 +1,6 @@
 """The page's plotly figures. Each function gives a figure's JSON, or None if it has no data."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from html import escape
@@ -28,8 +29,18 @@ def _text(text: str) -> str:
 def _figure(traces: Sequence[Figure], x_axis: Figure, y_axis: Figure = ERROR_AXIS) -> Figure | None:
     if not traces:
         return None
-    figure = go.Figure(traces, {"template": {}, "xaxis": x_axis, "yaxis": y_axis})
+    axes = {"xaxis": _ticked(x_axis, traces, "x"), "yaxis": _ticked(y_axis, traces, "y")}
+    figure = go.Figure(traces, {"template": {}, **axes})
     return dict(figure.to_dict())
+
+
+def _ticked(axis: Figure, traces: Sequence[Figure], key: str) -> Figure:
+    """A logarithmic axis gets whole decades, or full numbers if it spans less than two."""
+    if axis.get("type") != "log" or "tickvals" in axis:
+        return axis
+    values = [value for trace in traces for value in trace[key]]
+    decades = math.log10(max(values) / min(values))
+    return axis | ({"dtick": math.ceil(decades / 8)} if decades > 1.5 else {"tickformat": ".1~e"})
 
 
 def _series(
@@ -78,20 +89,7 @@ def cost_figure(
                 _series(label, x, y, hover, mode="lines+markers" if own[1:] else "markers")
             )
     title = f"Seconds per instance, {MEASURES[measure]}"
-    return _figure(
-        traces,
-        {
-            "title": {"text": title},
-            "type": "log",
-            "exponentformat": "power",
-            "dtick": 1 if _spans_decades(traces) else "D2",
-        },
-    )
-
-
-def _spans_decades(traces: Sequence[Figure]) -> bool:
-    values = [x for trace in traces for x in trace["x"]]
-    return bool(values) and max(values) > 20 * min(values)
+    return _figure(traces, {"title": {"text": title}, "type": "log", "exponentformat": "power"})
 
 
 def ladder_figure(entries: Sequence[Entry]) -> Figure | None:

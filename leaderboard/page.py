@@ -1,11 +1,13 @@
 """The leaderboard as one HTML file that needs nothing else."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from importlib.resources import files
 from itertools import product
 from typing import Any
 
 from jinja2 import Environment, StrictUndefined
+from markupsafe import Markup, escape
 from plotly.offline import get_plotlyjs
 
 from pipbench.leaderboard import figures
@@ -27,6 +29,10 @@ def _asset(name: str) -> str:
     return files("pipbench.leaderboard").joinpath(f"assets/{name}").read_text("utf-8")
 
 
+def _subscripts(text: str) -> Markup:
+    return Markup(re.sub(r"\bu_([a-z]+)", r"u<sub>\1</sub>", str(escape(text))))
+
+
 def render_page(board: Board, arrays_of: ArraysOf, history: Sequence[Record] = ()) -> str:
     hardware = list(dict.fromkeys([*board.hardware, *(record["hardware"] for record in history)]))
     fields: dict[str, Any] = {}
@@ -35,6 +41,7 @@ def render_page(board: Board, arrays_of: ArraysOf, history: Sequence[Record] = (
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
+    environment.filters["subscripts"] = _subscripts
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.from_string(_asset("page.html")).render(
         board=board,

@@ -110,14 +110,19 @@ def test_break_even_is_against_the_classical_curve_at_equal_error_on_the_same_ha
         made_up("classical", "poisson", error, k=0, seconds=(0, t, t), overrides={"resolution": t})
         for error, t in ((1e-2, 1e-3), (1e-6, 1e-1))
     ]
-    others = {"quick": (1e-4, 5e-3), "slow": (1e-4, 2e-2), "finer": (1e-9, 1e-3)}
+    others = {
+        "quick": (1e-4, 5e-3),
+        "slow": (1e-4, 2e-2),
+        "finer": (1e-9, 1e-3),
+        "crude": (0.5, 1e-4),
+    }
     records = curve + [made_up(n, "poisson", e, seconds=(10, t, t)) for n, (e, t) in others.items()]
     records.append(made_up("away", "poisson", 1e-4, seconds=(10, 1e-6, 1e-6), hardware="server"))
     records.append(made_up("shared", "poisson", 1e-4, seconds=(10, 1e-6, 1e-6), shared_device=True))
     rows = problem_rows(make_board(records, PROBLEM_NAMES), "full", "poisson", "laptop")
     found = {row["method"]: row["break_even_latency"] for row in rows}
     assert found.pop("quick") == pytest.approx(10 / (1e-2 - 5e-3), abs=1)
-    assert found == {"slow": math.inf, "finer": None, "away": None, "shared": None}
+    assert found == {"slow": math.inf, "finer": None, "crude": None, "away": None, "shared": None}
 
 
 @given(st.lists(st.builds(Point, st.integers(1, 9), st.integers(1, 9))))
