@@ -153,4 +153,4 @@ def deepxde_burgers(problem: Problem, gamma: float) -> Any:
     model.train(iterations=15000, verbose=0)
     model.compile("L-BFGS", verbose=0)
     model.train(verbose=0)
-    return model.predict(problem.grid)[:, 0]
+    return model.predict(problem.grid)[:, 0].astype(float)

@@ -30,7 +30,7 @@ class Fitted:
         solved = self.solve([parameters], points)
         if solved.failures:
             raise SolveError(f"Cannot solve {parameters}: {solved.failures[0]}.")
-        return np.asarray(solved.values[0])
+        return solved.values[0, :]
 
     def batch(self, instances: Sequence[Values], points: ArrayLike | None = None) -> Floats:
         """Many instances, (m, n). One that fails gives a row of NaN."""
@@ -62,7 +62,7 @@ class Fitted:
         values = given.astype(float, casting="same_kind")
         if values.shape != shape:
             raise WrongShape(values.shape, shape)
-        if not solved.failures and np.isfinite(given).all():
+        if not solved.failures and np.count_nonzero(np.isfinite(given)) == given.size:
             return Solved(values, remarks=solved.remarks)
         broken = np.flatnonzero(~np.isfinite(values).all(axis=1)).tolist()
         failures = dict.fromkeys(broken, "the answer is not finite") | dict(solved.failures)

@@ -9,6 +9,8 @@ import numpy as np
 from pipbench.leaderboard.entries import Entry, Times
 
 MEASURES = {"latency": "one at a time", "batched": "batched"}
+LEAST_GAIN = 1.1
+"""Between runs timed apart, a smaller ratio may be noise."""
 
 
 class Point(NamedTuple):
@@ -52,7 +54,7 @@ def break_even(times: Times, measure: str, curve: list[Point], floor: float) -> 
     classical = time_at(curve, max(times.error, floor))
     if classical is None:
         return None
-    if own >= classical:
+    if own * LEAST_GAIN >= classical:
         return math.inf
     if times.error > max(2 * curve[0].error, floor):  # A coarser solve might well be faster still.
         return None

@@ -71,7 +71,7 @@ class CompiledSolver(Solver):
             size = -(-len(vectors) // -(-len(vectors) // self._at_once))
             blocks = [self._solve_block(block, points) for block in _blocks(vectors, size)]
             values, status = (np.concatenate(part)[: len(vectors)] for part in zip(*blocks))  # noqa: B905
-        if not status.any():
+        if not np.count_nonzero(status):
             return Solved(values)
         met = {int(row): self.outcomes[int(status[row])] for row in np.flatnonzero(status)}
         return Solved(

@@ -41,7 +41,7 @@ function parameterFigure({ name, values }, { errors, colour }) {
     layout: {
       showlegend: false,
       xaxis: { title: { text: name, standoff: 4 } },
-      yaxis: wide ? { type: "log", exponentformat: "power", nticks: 4 } : { exponentformat: "e", rangemode: "tozero" },
+      yaxis: wide ? { type: "log", exponentformat: "power", dtick: Math.ceil(Math.log10(Math.max(...y) / Math.min(...y)) / 4) } : { exponentformat: "e", rangemode: "tozero" },
     },
   };
 }
