@@ -1,4 +1,7 @@
-"""Shows how often the gate is right, on a clone of HEAD: `python -m bench.gate_trials`."""
+"""Shows how often the gate is right, on a clone of HEAD.
+
+python -m bench.gate_trials [same] [slower] [worse]
+"""
 
 import os
 import subprocess
@@ -28,6 +31,11 @@ INACCURACY = (
     "10 * jnp.maximum(ridge, floor)",
 )
 """Ten times the ridge, and so ten times the error of the Cholesky solve."""
+TRIALS = {
+    "same": ("A commit against itself", 20, "", None),
+    "slower": ("A 25% slowdown", 10, "slower", SLOWDOWN),
+    "worse": ("A tenfold error", 3, "less accurate", INACCURACY),
+}
 
 
 def gate(clone: Path, busy: bool) -> tuple[int, str]:
@@ -69,6 +77,5 @@ if __name__ == "__main__":
         subprocess.run(
             ["git", "clone", "-q", str(Path(__file__).parents[1]), str(clone)], check=True
         )
-        trials(clone, "A commit against itself", 20, "", None)
-        trials(clone, "A 25% slowdown", 10, "slower", SLOWDOWN)
-        trials(clone, "A tenfold error", 3, "less accurate", INACCURACY)
+        for name in sys.argv[1:] or TRIALS:
+            trials(clone, *TRIALS[name])

@@ -1,6 +1,6 @@
 """Speed ratios, each measured side by side in one process.
 
-python -m bench.races [literal] [descent] [odes] [burgers] [classical] [fastlsq] [pinn]
+python -m bench.races [literal] [descent] [odes] [burgers] [classical] [untrained] [fastlsq] [pinn]
 """
 
 import sys
@@ -126,6 +126,13 @@ def classical() -> None:
         report(side_by_side(get_problem(name), solvers), "pil-newton", "classical")
 
 
+def untrained() -> None:
+    """What the offline stage adds. On burgers-family there is none."""
+    for name in ("poisson", "helmholtz", "burgers-sine", "ode1", "ode2", "reaction-diffusion"):
+        bare = fit("pil-newton", name, settings={"samples": 0, "focus": 0, "misfit": 1})
+        side_by_side(get_problem(name), defaults(name, "pil-newton") | {"untrained": bare.batch})
+
+
 def fastlsq() -> None:
     problem = get_problem("helmholtz")
     solvers = {f"FastLSQ {n}": peers.fastlsq_helmholtz(problem, n) for n in (1000, 1500, 2000)}
@@ -150,7 +157,10 @@ def pinn() -> None:
 
 
 if __name__ == "__main__":
-    races = {f.__name__: f for f in (literal, descent, odes, burgers, classical, fastlsq, pinn)}
+    races = {
+        f.__name__: f
+        for f in (literal, descent, odes, burgers, classical, untrained, fastlsq, pinn)
+    }
     print(f"On {hardware_name(find_device(None))}\n")
     with jax.enable_x64(True):
         for race in sys.argv[1:] or races:

@@ -24,10 +24,10 @@ class Resolution(NamedTuple):
 
 
 LADDER = (
-    Resolution(384, 600),
-    Resolution(768, 1200),
-    Resolution(1536, 2400),
-    Resolution(3072, 4800),
+    Resolution(384, 1400),
+    Resolution(768, 2400),
+    Resolution(1536, 4000),
+    Resolution(3072, 6400),
 )
 NEGLIGIBLE = 2e-9
 

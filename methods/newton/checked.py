@@ -49,7 +49,8 @@ class FullSolver(CompiledSolver):
     def prepare(self) -> Any:
         def tabulate(learned: Learned) -> Any:
             basis = self.head.collocation.basis(self.features(learned))
-            state = {"body": learned["body"], "basis": basis}
+            grid = self.features(learned)(self.equation.domain.grid, [""])[""]
+            state = {"body": learned["body"], "basis": basis, "grid": (grid,)}
             if self.head.operator_is_fixed:
                 state["factored"] = self.head.fixed_factor(basis, self.lambdas)
             if "guess" in learned:
@@ -82,6 +83,9 @@ class FullSolver(CompiledSolver):
             name: self.polynomial.terms(vector) @ x for name, x in state.get("guess", {}).items()
         }
         return self.solve_from(state, vector, guess)
+
+    def on_grid(self, state: Any, coefficients: jax.Array) -> jax.Array:
+        return expanded(state["grid"], coefficients)
 
     def at(self, state: Any, coefficients: jax.Array, points: Array) -> jax.Array:
         return coefficients @ self.features(state)(points, [""])[""]
@@ -145,9 +149,6 @@ class ReducedSolver(FullSolver):
     def coefficients(self, state: Any, vector: jax.Array) -> tuple[Any, Any]:
         head, status = super().coefficients(state, vector)
         return head, jnp.where(jnp.abs(self.polynomial.unit(vector)).max() <= 1 + MARGIN, status, 2)
-
-    def on_grid(self, state: Any, coefficients: jax.Array) -> jax.Array:
-        return expanded(state["grid"], coefficients)
 
     def at(self, state: Any, coefficients: jax.Array, points: Array) -> jax.Array:
         return super().at(state, coefficients @ state["modes"], points)

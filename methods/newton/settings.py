@@ -29,5 +29,5 @@ class PilNewtonSettings(BodySettings, HeadSettings):
     )
     oversampling: float = setting(2.0, 1.1, 100, help="Collocation rows kept for each mode")
     degree: int = setting(0, 0, 30, help="The degree of the polynomial that guesses a solution")
-    misfit: float = setting(1e-6, 0, 1, help="The largest relative residual that is accepted")
+    misfit: float = setting(1e-6, 0, 1e6, help="The largest relative residual that is accepted")
     slabs: int = setting(0, 0, 1e6, help="March over this many time slabs, and learn nothing")

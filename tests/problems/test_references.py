@@ -76,6 +76,13 @@ def test_burgers_family_agrees_with_a_finer_run_and_a_second_solver():
     assert relative(reference, second(strongest, points)) < 1e-7
 
 
+def test_burgers_family_is_as_accurate_at_its_lower_resolutions():
+    problem = get_problem("burgers-family")
+    finer = periodic_burgers_solution(problem.equation, lambda p: 4, (Resolution(1536, 4000),))
+    for p in instances(problem, 8, "test"):
+        assert relative(problem.reference(p), replace(problem, solution=finer).reference(p)) < 1e-7
+
+
 ACCELERATIONS = {
     "ode1": lambda t, u, v, p: (
         p["gamma"] * np.cos(p["omega"] * t) - v - 2 * u - p["epsilon"] * np.cos(u)
