@@ -20,7 +20,7 @@ class Retrying(Solver):
         solved = self.first.solve(vectors, points)
         if not solved.failures:
             return solved
-        values, failures = np.array(solved.values), {}
+        values, failures = np.array(solved.values, dtype=float), {}
         for row in solved.failures:  # One at a time, so that only one shape is ever compiled.
             again = self.second.solve(vectors[row : row + 1], points)
             values[row] = again.values[0]

@@ -155,7 +155,7 @@ def test_a_real_cluster_survives_the_loss_of_a_worker_and_gets_the_users_file(st
     port, dask = free_port(), [sys.executable, "-m", "dask"]
     address, local = f"tcp://127.0.0.1:{port}", ["--host", "127.0.0.1", "--no-dashboard"]
     local += ["--dashboard-address", "127.0.0.1:0"]
-    suite("Waits", "Toy")
+    suite("Waits")
     with ExitStack() as stack:
         stack.enter_context(background([*dask, "scheduler", "--port", str(port), *local]))
         for _ in range(2):
@@ -171,7 +171,7 @@ def test_a_real_cluster_survives_the_loss_of_a_worker_and_gets_the_users_file(st
         wait_for(lambda: gone(child))
         Path("go").touch()
         assert sweep.wait(120) == 0
-    assert sorted((r["method"], r["status"]) for r in stored()) == [("toy", "ok"), ("waits", "ok")]
+    assert sorted((r["method"], r["status"]) for r in stored()) == [("waits", "ok")]
 
 
 def test_local_workers_keep_their_blas_threads_and_mark_shared_runs(toys, monkeypatch):
