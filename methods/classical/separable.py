@@ -65,7 +65,7 @@ def _line(equation: Equation, number: int, count: int) -> Line:
     axis = equation.axes[number]
     faces = [face for face in equation.faces if face.axis == number]
 
-    def rows(at: Floats, name: str) -> Floats:
+    def rows(at: Floats, name: str) -> Any:
         return chebyshev.vandermonde(axis, count, at) @ chebyshev.differentiation(
             axis, count, len(name)
         )
@@ -74,7 +74,7 @@ def _line(equation: Equation, number: int, count: int) -> Line:
     inner = axis.low + axis.length * (1 + legendre.leggauss(count - len(faces))[0]) / 2
     points = np.tile(equation.domain.low, (len(inner), 1))
     points[:, number] = inner
-    operator = sum(
+    operator: Any = sum(
         column[:, None] * rows(inner, name)
         for name, column in coefficients_at(equation, points).items()
         if set(name) == {axis.name} or (not name and number == 0)

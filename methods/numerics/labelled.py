@@ -70,7 +70,7 @@ def search_lambdas(
         np.asarray(errors(*candidate, vectors, labels))
         for candidate in progress(candidates, "Searching lambdas", len(candidates))
     ]
-    solved = np.isfinite(scores)
+    solved = np.isfinite(np.array(scores))
     if not solved.any():
         raise SolveError("No pair of lambdas solves any labelled instance.")
     means = np.where(solved, scores, 1.0).mean(axis=1)
