@@ -40,7 +40,7 @@ def _ticked(axis: Figure, traces: Sequence[Figure], key: str) -> Figure:
         return axis
     values = [value for trace in traces for value in trace[key]]
     decades = math.log10(max(values) / min(values))
-    return axis | ({"dtick": math.ceil(decades / 8)} if decades > 1.5 else {"tickformat": ".1~e"})
+    return axis | ({"dtick": math.ceil(decades / 8)} if decades > 1.5 else {"tickformat": ".2~e"})
 
 
 def _series(
