@@ -1,10 +1,10 @@
-"""Reading zip files and arrays that anyone may have made. Nothing is extracted or unpickled."""
+"""Zip files of JSON and arrays, which anyone may have made. Nothing is extracted or unpickled."""
 
 import json
 import math
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from tokenize import TokenError
@@ -98,3 +98,9 @@ def read_array(file: IO[bytes], size: int, name: object) -> Any:
 def read_member_array(archive: zipfile.ZipFile, member: str, name: object) -> Any:
     with readable(name), archive.open(member) as file:
         return read_array(file, archive.getinfo(member).file_size, f"{member} in {name}")
+
+
+def write_arrays(archive: zipfile.ZipFile, arrays: Mapping[str, Any], prefix: str = "") -> None:
+    for name, array in arrays.items():
+        with archive.open(f"{prefix}{name}.npy", "w", force_zip64=True) as member:
+            np.save(member, array, allow_pickle=False)

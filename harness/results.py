@@ -9,7 +9,7 @@ from typing import IO, Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pipbench.harness.archives import open_archive, read_json, read_member_array
+from pipbench.harness.archives import open_archive, read_json, read_member_array, write_arrays
 from pipbench.problems.errors import InputError
 from pipbench.problems.files import replacing
 
@@ -45,9 +45,7 @@ def check_format(found: object, name: object) -> None:
 
 def add_result(archive: zipfile.ZipFile, result: Result, prefix: str = "") -> None:
     archive.writestr(f"{prefix}record.json", json.dumps(result.record, allow_nan=False))
-    for name, array in result.arrays.items():
-        with archive.open(f"{prefix}{name}.npy", "w", force_zip64=True) as member:
-            np.save(member, array, allow_pickle=False)
+    write_arrays(archive, result.arrays, prefix)
 
 
 def result_in(

@@ -5,10 +5,9 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 
-from pipbench.harness.archives import open_archive, read_json, read_member_array
+from pipbench.harness.archives import open_archive, read_json, read_member_array, write_arrays
 from pipbench.harness.plan import Plan, make_plan
 from pipbench.harness.results import FORMAT, check_format
 from pipbench.methods import Saveable
@@ -42,9 +41,7 @@ def write_solver(path: Path, plan: Plan, learned: Learned | None) -> None:
     }
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(HEADER, json.dumps(header, indent=1))
-        for name, array in flatten_dict(learned, sep="/").items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.save(member, array, allow_pickle=False)
+        write_arrays(archive, flatten_dict(learned, sep="/"))
 
 
 def read_solver(path: Path, method: Any, problem: Any, device: str | None) -> tuple[Plan, Learned]:
