@@ -75,10 +75,10 @@ class SeriesSolver(FactoredSolver):
         return Surrogate(*state["surrogate"])
 
     def coefficients(self, state: Any, vector: jax.Array) -> tuple[Any, Any]:
-        collocation, settings = self.head.collocation, self.settings
+        settings = self.settings
         features, response = state["interior"][""], state["response"]
         epsilon = self.term.strength(self.equation.named(vector))
-        right = jnp.concatenate([collocation.source(vector), collocation.targets(vector)])
+        right = self.head.collocation.right_side(vector)
         linear = state["projector"] @ right
         surrogate = self.surrogate(state, linear, epsilon)
 

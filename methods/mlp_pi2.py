@@ -33,7 +33,7 @@ class MlpPi2Solver(MlpSolver):
     def __init__(self, head: Head, body: Body, weights: Weights, lambdas: Lambdas) -> None:
         super().__init__(head.equation, body, weights)
         self.head, self.lambdas = head, lambdas
-        self.bytes_per_instance += 64.0 * body.size * (len(head.points) + body.size)
+        self.bytes_per_instance += 2 * head.solve_bytes(body.size)
 
     def coefficients(self, state: Weights, vector: jax.Array) -> tuple[Any, Any]:
         basis = self.head.collocation.basis(instance_features(self.body, state, vector))

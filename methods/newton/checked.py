@@ -30,18 +30,12 @@ class FullSolver(CompiledSolver):
     def __init__(self, wide: WideBody, learned: Learned) -> None:
         super().__init__(wide.equation)
         settings = wide.settings
-        self.body, self.head, self.lambdas, self.learned_arrays = (
-            wide.body,
-            wide.head,
-            wide.lambdas,
-            learned,
-        )
+        self.body, self.head, self.lambdas = wide.body, wide.head, wide.lambdas
+        self.learned_arrays = learned
         self.polynomial = Polynomial(wide.equation.space, settings.degree, settings.samples)
         self.allowed = max(settings.misfit, FULL_MISFIT)
         if not self.head.operator_is_fixed:
-            self.bytes_per_instance = (
-                32.0 * self.body.size * (len(self.head.points) + self.body.size)
-            )
+            self.bytes_per_instance = self.head.solve_bytes(self.body.size)
 
     def features(self, state: Any) -> Features:
         return self.body.features(state["body"])
@@ -97,7 +91,7 @@ class ReducedSolver(FullSolver):
     def __init__(self, wide: WideBody, learned: Learned) -> None:
         super().__init__(wide, learned)
         equation, settings, whole = wide.equation, wide.settings, wide.head.collocation
-        ends = np.cumsum([len(whole.points), *map(len, whole.face_points)])
+        ends = whole.row_ends()
         inside, *on_faces = np.split(np.isin(np.arange(ends[-1]), learned["rows"]), ends[:-1])
         faces = [points[kept] for points, kept in zip(whole.face_points, on_faces, strict=True)]
         # Where lagging leaves the matrix fixed, its iterations cost far less than Newton's.
@@ -142,9 +136,7 @@ class ReducedSolver(FullSolver):
     def misfit(self, state: Any, head: jax.Array, vector: Array) -> jax.Array:
         if self.equation.nonlinear or "projector" not in state:
             return super().misfit(state, head, vector)
-        collocation = self.head.collocation
-        right = jnp.concatenate([collocation.source(vector), collocation.targets(vector)])
-        return self.head.unexplained(right, self.lambdas, head)
+        return self.head.unexplained(self.head.collocation.right_side(vector), self.lambdas, head)
 
     def coefficients(self, state: Any, vector: jax.Array) -> tuple[Any, Any]:
         head, status = super().coefficients(state, vector)

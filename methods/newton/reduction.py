@@ -100,5 +100,5 @@ def _rows(
     waits[chosen] = -1
     chosen = np.argsort(waits)[:wanted]
     # Each condition keeps its most telling row, so that none goes unchecked.
-    ends = np.cumsum([len(head.points), *map(len, head.collocation.face_points)])
-    return np.union1d(chosen, [a + np.argmax(leverage[a:b]) for a, b in pairwise(ends)])
+    faces = pairwise(head.collocation.row_ends())
+    return np.union1d(chosen, [a + np.argmax(leverage[a:b]) for a, b in faces])

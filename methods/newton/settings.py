@@ -1,3 +1,5 @@
+"""The settings of `pil-newton`."""
+
 from dataclasses import dataclass
 from typing import Literal
 

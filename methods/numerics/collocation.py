@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Literal, NamedTuple
 
 import jax
@@ -111,6 +112,14 @@ class Collocation:
         """The right-hand sides of all conditions."""
         pairs = zip(self.equation.faces, self.face_points, strict=True)
         return jnp.concatenate([self.equation.target_at(face, at, vector) for face, at in pairs])
+
+    def right_side(self, vector: Array) -> jax.Array:
+        """The source, then the conditions' targets: one entry for each row."""
+        return jnp.concatenate([self.source(vector), self.targets(vector)])
+
+    def row_ends(self) -> list[int]:
+        """Where the equation's rows end, and then those of each face."""
+        return list(accumulate(map(len, [self.points, *self.face_points])))
 
     def first_guess(self, vector: Array) -> Jet:
         """The initial state held still; without one, the middle of u's interval or its ends."""

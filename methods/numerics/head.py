@@ -54,6 +54,10 @@ class Head:
         self.points = self.collocation.points
         self.operator_is_fixed = settings.fixes_operator(equation)
 
+    def solve_bytes(self, features: int) -> float:
+        """The working memory of one solve that factors its own matrix."""
+        return 32.0 * features * (len(self.points) + features)
+
     def rows(self, basis: Basis, coefficients: Jet, lambdas: Lambdas) -> jax.Array:
         weighted = {name: lambdas.pde * value for name, value in coefficients.items()}
         return jnp.hstack([combine(weighted, basis.interior), basis.conditions])

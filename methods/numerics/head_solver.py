@@ -50,7 +50,7 @@ class HeadSolver(BodySolver):
     def __init__(self, head: Head, body: Body, weights: Weights, lambdas: Lambdas) -> None:
         super().__init__(head.equation, body, weights)
         self.head, self.lambdas = head, lambdas
-        self.bytes_per_instance = 32.0 * body.size * (len(head.points) + body.size)
+        self.bytes_per_instance = head.solve_bytes(body.size)
 
     def extend(self, state: dict[str, Any]) -> dict[str, Any]:
         return state | {"basis": self.head.collocation.basis(self.body.features(state["weights"]))}
