@@ -91,7 +91,7 @@ def check_method(plan: Plan) -> Iterator[Finding]:
 
     def seed_matters() -> str | None:
         other = singly(fitted(seed=1))
-        if plan.method.deterministic:
+        if plan.method.is_deterministic(plan.settings):
             return _differ(other, answers(), SAME, "it says deterministic, but the seed changes it")
         if np.array_equal(other, answers()):
             return "the seed is ignored: use task.seed or task.key, or set deterministic = True"

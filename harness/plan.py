@@ -111,7 +111,7 @@ def make_plan(
         typed = entry.Settings(**(base | given))
         labelled = int(entry.needs_labels(posed.equation, typed))
         k = checked_k(posed, k, least=labelled) * labelled
-        objection = entry.objection(posed.equation)
+        objection, deterministic = entry.objection(posed.equation), entry.is_deterministic(typed)
         needed = 0.0 if objection else entry.memory(posed.equation, typed, k)
     except InputError:
         raise
@@ -122,7 +122,7 @@ def make_plan(
             f"These settings need about {needed / 1e9:,.0f} GB of memory, and the "
             f"{found.platform.upper()} has {memory_limit(found) / 1e9:,.0f} GB."
         )
-    seed_matters = not (objection or (entry.deterministic and k in (0, posed.pool)))
+    seed_matters = not (objection or (deterministic and k in (0, posed.pool)))
     return Plan(
         method=entry,
         problem=posed,

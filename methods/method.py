@@ -75,6 +75,9 @@ class Method(ABC):
     def needs_labels(self, equation: Equation, settings: Any) -> bool:
         return self.uses_labels
 
+    def is_deterministic(self, settings: Any) -> bool:
+        return self.deterministic
+
     def memory(self, equation: Equation, settings: Any, k: int) -> float:
         """Roughly the most bytes that a run needs. Settings that do not suit `equation` raise."""
         return 0.0

@@ -52,6 +52,9 @@ class PilNewton(Saveable):
     def needs_labels(self, equation: Equation, settings: PilNewtonSettings) -> bool:
         return any(settings.focus) and not settings.slabs
 
+    def is_deterministic(self, settings: PilNewtonSettings) -> bool:
+        return bool(settings.slabs)
+
     def memory(self, equation: Equation, settings: PilNewtonSettings, k: int) -> float:
         if not settings.slabs:
             WideBody.check(equation, settings)

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from support import instances, mean_error, relative
 
 from pipbench.harness import fit
+from pipbench.harness.plan import make_plan
 from pipbench.methods.newton import ON_FULL_HEAD
 from pipbench.methods.newton.tucker import compressed, expanded
 from pipbench.methods.numerics.body import Body, BodySettings
@@ -101,3 +102,9 @@ def test_the_tucker_form_is_used_only_where_it_is_cheaper_and_loses_nothing():
     with jax.enable_x64(True):
         assert relative(expanded(table, amounts), amounts @ thin) < 1e-13
     assert len(compressed(random.randn(40, 600), (30, 20), np.ones(40), 1e-12)) == 1
+
+
+def test_a_seed_is_not_counted_where_nothing_is_learned():
+    marching, reduced = (make_plan("pil-newton", p, seed=2) for p in ("burgers-family", "ode1"))
+    assert (marching.seed_matters, marching.seed) == (False, 0)
+    assert (reduced.seed_matters, reduced.seed) == (True, 2)
