@@ -4,11 +4,10 @@ import runpy
 import sys
 from collections.abc import Callable
 from importlib import import_module
+from pkgutil import iter_modules
 from typing import Any
 
 import pytest
-
-FOLDERS = ("problems", "methods", "harness", "leaderboard")
 
 
 class Fixture:
@@ -49,7 +48,8 @@ class Plugin:
             return self.fixture.extra_info
 
         def subjects() -> list[str]:
-            return [str(import_module(f"pipbench.{folder}").__file__) for folder in FOLDERS]
+            packages = iter_modules(import_module("pipbench").__path__, "pipbench.")
+            return [str(import_module(package.name).__file__) for package in packages]
 
         self.serve(list(items), run, subjects)
         return True

@@ -1,6 +1,5 @@
 """Where a finished run goes: always to a file first, and from the outbox on to MLflow."""
 
-import os
 import sys
 import tempfile
 from contextlib import suppress
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pipbench.harness.results import Record, Result, read_result, write_result
+from pipbench.harness.tracking import embedded_database, server_trouble, store_name, tracking_uri
 from pipbench.problems.errors import InputError, StoreError
 from pipbench.problems.files import home
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def outbox() -> Path:
     """Result files that have not reached their store yet. Those for a server wait for a server."""
-    return home() / ("outbox-server" if os.environ.get("MLFLOW_TRACKING_URI") else "outbox")
+    return home() / ("outbox-server" if tracking_uri() else "outbox")
 
 
 def writable(folder: Path) -> Path:
@@ -42,11 +42,8 @@ class Destination:
         if self.tracked and find_spec("mlflow") is None:
             raise InputError("MLflow is not installed. Pass --out DIR to write a result file.")
         self.folder = writable(outbox() if out is None else Path(out).expanduser())
-        if self.tracked:
-            from pipbench.harness.store import server_trouble
-
-            if trouble := server_trouble():
-                tell(f"{trouble} Results will wait in {self.folder}.")
+        if self.tracked and (trouble := server_trouble()):
+            tell(f"{trouble} Results will wait in {self.folder}.")
 
     def known(self) -> list[Record]:
         """The records that are there already."""
@@ -65,8 +62,6 @@ class Destination:
         path = write_result(result, self.folder)
         if not self.tracked:
             return f"Wrote {path}"
-        from pipbench.harness.store import store_name
-
         try:
             open_store()
         except StoreError as error:
@@ -88,3 +83,9 @@ def open_store() -> "Store":
         except InputError as error:
             tell(f"{error} It is set aside as {path.replace(path.with_suffix('.damaged'))}.")
     return store
+
+
+def existing_store() -> "Store | None":
+    """For commands that only read: None if nothing was ever stored, and then none is made."""
+    exists = tracking_uri() or embedded_database().exists() or any(outbox().glob("*.npz"))
+    return open_store() if exists else None

@@ -12,6 +12,9 @@ from pathlib import Path
 
 from pipbench.problems.errors import is_users
 
+FOLDERS = ("problems", "methods", "harness", "leaderboard")
+"""The packages under the pipbench namespace."""
+
 
 def source_files(modules: Iterable[str]) -> list[Path]:
     """The modules' files and, recursively, those of pipbench's or the user's that they import.

@@ -14,7 +14,6 @@ from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 # MLflow reads these when it is imported. By default it sends telemetry, and retries a server
 # that is down for four minutes.
@@ -24,7 +23,6 @@ os.environ.setdefault("MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR", "0")
 os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
 os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
 
-import requests
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
@@ -40,37 +38,12 @@ from pipbench.harness.run_fields import (
     record_tags,
     tags_of,
 )
+from pipbench.harness.tracking import embedded_database, server_trouble, store_name, tracking_uri
 from pipbench.problems.errors import InputError, StoreError
 from pipbench.problems.files import home
 
 EXPERIMENT = "pipbench"
 PAGE = 1000
-PROBE_SECONDS = 3
-
-
-def tracking_uri() -> str | None:
-    return os.environ.get("MLFLOW_TRACKING_URI") or None
-
-
-def store_name() -> str:
-    """The store as it may be printed: without any password."""
-    uri = urlsplit(tracking_uri() or "")
-    if not tracking_uri():
-        return str(home() / "mlflow.db")
-    return f"{uri.scheme}://{uri.netloc.rpartition('@')[2]}{uri.path}" if uri.scheme else uri.path
-
-
-def server_trouble() -> str | None:
-    """Says within seconds if the tracking server is down, where MLflow itself would hang."""
-    uri = tracking_uri() or ""
-    if uri.startswith(("http://", "https://")):
-        try:
-            requests.get(f"{uri.rstrip('/')}/health", timeout=PROBE_SECONDS)
-        except requests.exceptions.SSLError:
-            pass  # Something answers; certificates are for MLflow's own settings to judge.
-        except requests.RequestException:
-            return f"The tracking server at {store_name()} does not answer."
-    return None
 
 
 @contextmanager
@@ -89,7 +62,7 @@ class Store:
         if trouble := server_trouble():
             raise StoreError(trouble)
         logging.getLogger("mlflow.store").setLevel(logging.WARNING)
-        database, uri = home() / "mlflow.db", tracking_uri()
+        database, uri = embedded_database(), tracking_uri()
         self._database = None if uri else database
         # Left to itself, a store with no server puts artifacts under the working directory.
         served = uri is not None and not uri.startswith("sqlite:")

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from pipbench.leaderboard.board import TRACKS, Board
+from pipbench.leaderboard.board import Board
 from pipbench.leaderboard.markup import Table, latex_table, markdown_table, markdown_text
+from pipbench.leaderboard.ranking import TRACKS
 from pipbench.leaderboard.rows import COLUMNS, Row, overall_table, problem_rows
 from pipbench.leaderboard.units import MISSING, error_text
 

@@ -11,10 +11,11 @@ from markupsafe import Markup, escape
 from plotly.offline import get_plotlyjs
 
 from pipbench.leaderboard import figures
-from pipbench.leaderboard.board import CLIP, TRACKS, Board
+from pipbench.leaderboard.board import Board
 from pipbench.leaderboard.cost import MEASURES
 from pipbench.leaderboard.entries import Record
 from pipbench.leaderboard.fields import field_data
+from pipbench.leaderboard.ranking import CLIP, TRACKS
 from pipbench.leaderboard.rows import COLUMNS, cell_text, problem_rows
 from pipbench.leaderboard.style import heat, style_of
 

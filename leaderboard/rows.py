@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pipbench.leaderboard.board import Board, Place
+from pipbench.leaderboard.board import Board
 from pipbench.leaderboard.cost import MEASURES, break_even, pareto, point_of
 from pipbench.leaderboard.entries import Entry
+from pipbench.leaderboard.ranking import Place
 from pipbench.leaderboard.units import MISSING, bytes_text, error_text, seconds_text
 
 Row = dict[str, Any]

@@ -5,7 +5,17 @@ from collections.abc import Callable
 
 import typer
 
-from pipbench.harness.cli import check, compare, exchange, leaderboard, listing, regress, run, sweep
+from pipbench.harness.cli import (
+    check,
+    compare,
+    leaderboard,
+    listing,
+    outside,
+    regress,
+    run,
+    submissions,
+    sweep,
+)
 from pipbench.harness.cli.common import reporting
 
 app = typer.Typer(
@@ -21,13 +31,13 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "list": listing.list_names,
     "check": check.check,
     "sweep": sweep.sweep,
-    "submit": exchange.submit,
-    "verify": exchange.verify,
-    "add": exchange.add,
+    "submit": submissions.submit,
+    "verify": submissions.verify,
+    "add": submissions.add,
     "compare": compare.compare,
     "regress": regress.regress,
-    "export": exchange.export,
-    "score": exchange.score,
+    "export": outside.export,
+    "score": outside.score,
     "leaderboard": leaderboard.leaderboard,
 }
 for name, command in COMMANDS.items():

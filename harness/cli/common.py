@@ -35,6 +35,7 @@ DeviceOption = Annotated[
 OutOption = Annotated[
     Path | None, typer.Option(help="Write result files into this folder, and leave MLflow out.")
 ]
+OutputOption = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
 ExtraProblems = Annotated[
     list[str] | None,
     typer.Option("--problem", "-p", help="A problem of your own that the file has runs on."),
@@ -97,6 +98,14 @@ def assignments(texts: Iterable[str]) -> dict[str, str]:
             raise InputError(f"Setting {name!r} is given twice.")
         pairs[name] = value
     return pairs
+
+
+def check_output(path: Path) -> None:
+    from pipbench.harness.delivery import writable
+
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; name the file to write.")
+    writable(path.parent)
 
 
 def print_json(value: Any) -> None:

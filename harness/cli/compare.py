@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from pipbench.harness.cli import common
-from pipbench.harness.cli.exchange import verified_records
+from pipbench.harness.cli.submissions import verified_records
 from pipbench.leaderboard.markup import markdown_table, markdown_text, one_line
 from pipbench.methods.registry import get_method
 from pipbench.problems.errors import InputError, canonical, unknown

@@ -38,8 +38,9 @@ def leaderboard(
     """Print the ranking, and write it as index.html and as CSV, Markdown and LaTeX tables."""
     from pipbench.harness.delivery import open_store, tell, writable
     from pipbench.leaderboard import exports, fields
-    from pipbench.leaderboard.board import TRACKS, make_board
+    from pipbench.leaderboard.board import make_board
     from pipbench.leaderboard.page import render_page
+    from pipbench.leaderboard.ranking import TRACKS
     from pipbench.leaderboard.rows import overall_table
 
     tracks = [choose("track", track, TRACKS)] if track else []

@@ -11,9 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pipbench.harness.environment import commit_of
+from pipbench.harness.sources import FOLDERS
 from pipbench.problems.errors import InputError
-
-FOLDERS = ("problems", "methods", "harness", "leaderboard")
 
 
 class Tree(NamedTuple):

@@ -13,6 +13,7 @@ from pipbench.harness.measure import planned_record
 from pipbench.harness.plan import Plan, make_plan
 from pipbench.harness.records import new_stamp
 from pipbench.harness.results import Record, Result, plain, read_result
+from pipbench.harness.sources import FOLDERS
 from pipbench.harness.sweep.executors import Executor
 from pipbench.harness.sweep.isolation import Order
 from pipbench.harness.sweep.suite import Request
@@ -112,7 +113,7 @@ def _order(job: Job, device: str | None) -> Order:
         "budget": plan.budget,
         "split": plan.split,
     }
-    ours = [OWN_FILES / folder for folder in ("problems", "methods", "harness")]
+    ours = [OWN_FILES / folder for folder in FOLDERS]
     users = [path for path in plan.sources if not any(map(path.is_relative_to, ours))]
     return Order(
         request, device, job.time_limit, files={os.fspath(p): p.read_bytes() for p in users}

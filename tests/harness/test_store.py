@@ -14,7 +14,8 @@ from support import PIPBENCH, background, cli, cli_json, free_port, listening, w
 
 from bench.stores import multiply_runs
 from pipbench.harness.delivery import open_store
-from pipbench.harness.store import Store, server_trouble
+from pipbench.harness.store import Store
+from pipbench.harness.tracking import server_trouble
 
 NOISY = ["run", "-m", "toys.py:Noisy", "-p", "poisson", "--budget", "smoke"]
 

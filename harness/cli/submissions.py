@@ -1,4 +1,4 @@
-"""`pipbench submit`, `verify`, `add`, `export` and `score`."""
+"""`pipbench submit`, `verify` and `add`."""
 
 import tempfile
 from operator import itemgetter
@@ -8,18 +8,15 @@ from typing import Annotated, Any
 import typer
 
 from pipbench.harness.cli import common
-from pipbench.harness.cli.run import report
 from pipbench.leaderboard.units import error_text
 from pipbench.methods.registry import get_method
 from pipbench.problems.errors import InputError, choose
 from pipbench.problems.registry import PROBLEMS, get_problem
 
-OutputOption = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
-
 
 def submit(
     method: common.MethodOption,
-    output: OutputOption,
+    output: common.OutputOption,
     authors: Annotated[
         str | None, typer.Option("--authors", "--author", help="Who made it.")
     ] = None,
@@ -33,7 +30,7 @@ def submit(
     from pipbench.harness.exchange.submission import write_submission
     from pipbench.harness.identity import latest
 
-    _check_output(output)
+    common.check_output(output)
     name = common.name_of(method, get_method)
     store = open_store()
     own = [record for record in store.records() if record["origin"] != "submission"]
@@ -115,66 +112,6 @@ def add(
             paths[run].replace(outbox() / paths[run].name)
     open_store()
     typer.echo(f"Added {_runs(len(new))}; {len(paths) - len(new)} were in the store already.")
-
-
-def export(
-    problem: common.ProblemOption,
-    output: OutputOption,
-    k: common.KOption = None,
-    seed: common.SeedOption = 0,
-) -> None:
-    """Write a task as .npz or .mat, without its test labels, to solve in another language."""
-    from pipbench.harness.exchange.tasks import export_task
-    from pipbench.harness.plan import checked_k, checked_seed
-
-    _check_output(output)
-    with common.stdout_reserved():
-        posed = get_problem(problem)
-        export_task(posed, checked_k(posed, k), checked_seed(seed), output)
-    typer.echo(f"Wrote {output}. Predict an array of shape {(posed.test_size, len(posed.grid))}.")
-
-
-def score(
-    file: Annotated[Path, typer.Argument(help=".npy, or .npz or .mat with `predictions`.")],
-    problem: common.ProblemOption,
-    name: Annotated[str, typer.Option(help="The name to rank them under.")],
-    k: common.KOption = None,
-    seed: common.SeedOption = 0,
-    off_grid: Annotated[Path | None, typer.Option(help="Values at the midpoints.")] = None,
-    fit_seconds: Annotated[float | None, typer.Option(help="Training time.")] = None,
-    latency_seconds: Annotated[float | None, typer.Option(help="Time for one instance.")] = None,
-    batched_seconds: Annotated[float | None, typer.Option(help="Per instance, batched.")] = None,
-    hardware: Annotated[str | None, typer.Option(help="What those times were taken on.")] = None,
-    out: common.OutOption = None,
-    as_json: common.JsonOption = False,
-) -> None:
-    """Score and log predictions for an exported task. Give the --k and --seed of the export."""
-    from pipbench.harness.delivery import Destination
-    from pipbench.harness.exchange.predictions import score_predictions
-    from pipbench.harness.plan import checked_k, checked_seed
-
-    with common.stdout_reserved():
-        posed = get_problem(problem)
-        result = score_predictions(
-            file,
-            posed,
-            name,
-            checked_k(posed, k),
-            checked_seed(seed),
-            off_grid_path=off_grid,
-            seconds={"fit": fit_seconds, "latency": latency_seconds, "batched": batched_seconds},
-            hardware=hardware,
-        )
-        where = Destination(out).deliver(result)
-    report(result.record, where, as_json)
-
-
-def _check_output(path: Path) -> None:
-    from pipbench.harness.delivery import writable
-
-    if path.is_dir():
-        raise InputError(f"{path} is a folder; name the file to write.")
-    writable(path.parent)
 
 
 def _expanded(paths: list[Path]) -> list[Path]:

@@ -1,0 +1,62 @@
+"""`pipbench export` and `score`, for methods that run outside pipbench."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pipbench.harness.cli import common
+from pipbench.harness.cli.report import report
+from pipbench.problems.registry import get_problem
+
+
+def export(
+    problem: common.ProblemOption,
+    output: common.OutputOption,
+    k: common.KOption = None,
+    seed: common.SeedOption = 0,
+) -> None:
+    """Write a task as .npz or .mat, without its test labels, to solve in another language."""
+    from pipbench.harness.exchange.tasks import export_task
+    from pipbench.harness.plan import checked_k, checked_seed
+
+    common.check_output(output)
+    with common.stdout_reserved():
+        posed = get_problem(problem)
+        export_task(posed, checked_k(posed, k), checked_seed(seed), output)
+    typer.echo(f"Wrote {output}. Predict an array of shape {(posed.test_size, len(posed.grid))}.")
+
+
+def score(
+    file: Annotated[Path, typer.Argument(help=".npy, or .npz or .mat with `predictions`.")],
+    problem: common.ProblemOption,
+    name: Annotated[str, typer.Option(help="The name to rank them under.")],
+    k: common.KOption = None,
+    seed: common.SeedOption = 0,
+    off_grid: Annotated[Path | None, typer.Option(help="Values at the midpoints.")] = None,
+    fit_seconds: Annotated[float | None, typer.Option(help="Training time.")] = None,
+    latency_seconds: Annotated[float | None, typer.Option(help="Time for one instance.")] = None,
+    batched_seconds: Annotated[float | None, typer.Option(help="Per instance, batched.")] = None,
+    hardware: Annotated[str | None, typer.Option(help="What those times were taken on.")] = None,
+    out: common.OutOption = None,
+    as_json: common.JsonOption = False,
+) -> None:
+    """Score and log predictions for an exported task. Give the --k and --seed of the export."""
+    from pipbench.harness.delivery import Destination
+    from pipbench.harness.exchange.predictions import score_predictions
+    from pipbench.harness.plan import checked_k, checked_seed
+
+    with common.stdout_reserved():
+        posed = get_problem(problem)
+        result = score_predictions(
+            file,
+            posed,
+            name,
+            checked_k(posed, k),
+            checked_seed(seed),
+            off_grid_path=off_grid,
+            seconds={"fit": fit_seconds, "latency": latency_seconds, "batched": batched_seconds},
+            hardware=hardware,
+        )
+        where = Destination(out).deliver(result)
+    report(result.record, where, as_json)
