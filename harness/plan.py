@@ -72,8 +72,9 @@ def _spec_of(method: Method) -> str:
     file = getattr(sys.modules.get(kind.__module__), "__file__", None)
     if method.name in METHODS.built_in or not file or kind.__qualname__ != kind.__name__:
         return method.name
-    importable = kind.__module__ != "__main__" and not kind.__module__.startswith("file_")
-    return f"{kind.__module__ if importable else os.path.relpath(file)}:{kind.__name__}"
+    if kind.__module__ != "__main__" and not kind.__module__.startswith("file_"):
+        return f"{kind.__module__}:{kind.__name__}"
+    return f"{os.path.relpath(file)}:{kind.__name__}" if file.endswith(".py") else method.name
 
 
 def checked_k(problem: Problem, k: int | None, least: int = 0) -> int:

@@ -16,6 +16,7 @@ from pipbench.harness import run
 from pipbench.harness.plan import make_plan
 from pipbench.harness.sharing import sharing
 from pipbench.harness.timing import covered, stopwatch
+from pipbench.methods import get_method
 from pipbench.methods.pil import PilSettings
 from pipbench.methods.settings import as_text, checked
 from pipbench.problems import get_problem
@@ -189,3 +190,11 @@ assert run("classical", "poisson", budget="smoke", out="out")["error"]["mean"] <
 print(jnp.ones(1).dtype, sorted({"mlflow", "polars", "plotly", "pydantic"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "float32 []\n"
+
+
+def test_a_method_may_be_defined_in_a_script_with_no_suffix(toys, monkeypatch):
+    class InScript(type(get_method("toys.py:Toy"))):
+        __module__, __qualname__ = "__main__", "InScript"
+
+    monkeypatch.setattr(sys.modules["__main__"], "__file__", "../bin/experiment", raising=False)
+    assert run(InScript, "poisson", budget="smoke", out="out")["status"] == "ok"
