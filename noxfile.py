@@ -61,7 +61,8 @@ def install(session: nox.Session) -> None:
             session.install("-q", "--reinstall-package", "pipbench", source)
             if (status := _json_from(session, *SMOKE_JOB)["status"]) != "ok":
                 session.error(f"The smoke job is {status}.")
-        session.run("pipbench", "leaderboard")
+        if "pil [published]" not in str(session.run("pipbench", "leaderboard", silent=True)):
+            session.error("The published results are missing from the installed package.")
 
 
 @nox.session(venv_backend="uv")
@@ -74,10 +75,11 @@ def offline(session: nox.Session) -> None:
         suite = 'methods = ["pil", "classical"]\nproblems = "ode1"\nbudget = "smoke"\n'
         Path("suite.toml").write_text(suite)
         session.run("pipbench", "sweep", "suite.toml", "--out", "results")
+        session.run("pipbench", "run", "-m", "classical", "-p", "poisson", "--out", "results")
         added = session.run(
             sys.executable, "-m", "pipbench.harness", "add", "results", silent=True, external=True
         )
-        if "Added 2 runs" not in str(added):
+        if "Added 3 runs" not in str(added):
             session.error(str(added))
 
 
@@ -110,7 +112,7 @@ def submissions(session: nox.Session) -> None:
 
 @nox.session
 def page(session: nox.Session) -> None:
-    """Builds the leaderboard of submissions/ into build/site, from a store of its own."""
+    """Builds the leaderboard of submissions/ and the published results into build/site."""
     with tempfile.TemporaryDirectory() as home:
         session.env.update(PIPBENCH_HOME=home, MLFLOW_TRACKING_URI="")
         if files := sorted(map(str, ROOT.glob("submissions/*.zip"))):

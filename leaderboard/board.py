@@ -19,12 +19,17 @@ class Board:
     """By track, then problem."""
     overall: Mapping[str, Sequence[Standing]]
     hardware: Sequence[str]
-    """The most used first."""
+    """One's own before that of the published results, and then the most used first."""
     classical: Mapping[str, Sequence[Entry]]
     """By problem: our own classical solver at every resolution."""
 
     def version(self, problem: str) -> str:
         return str(self.entries[problem][0].last["problem_version"])
+
+    @property
+    def published(self) -> list[Record]:
+        entries = (entry for entries in self.entries.values() for entry in entries)
+        return [record for entry in entries if entry.is_published for record in entry.tries]
 
     @property
     def columns(self) -> list[str]:
@@ -65,14 +70,20 @@ def make_board(
             s for s in overall(whole, scored) if any(map(shown, s.entries.values()))
         ]
     visible = {p: kept for p, entries in every.items() if (kept := list(filter(shown, entries)))}
-    uses = [name for entries in visible.values() for entry in entries for name in entry.hardware]
+    uses = Counter(
+        (entry.is_published, name)
+        for entries in visible.values()
+        for entry in entries
+        for name in entry.hardware
+    )
+    by_use = sorted(uses, key=lambda use: (use[0], -uses[use], use[1]))
     return Board(
         entries=visible,
         scored=scored,
         places=ranked,
         overall=standings,
-        hardware=[name for name, _ in Counter(sorted(uses)).most_common()],
+        hardware=list(dict.fromkeys(name for _, name in by_use)),
         classical={
-            p: [e for e in entries if e.label == "classical"] for p, entries in every.items()
+            p: [e for e in entries if e.name == "classical"] for p, entries in every.items()
         },
     )

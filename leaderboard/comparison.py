@@ -21,16 +21,19 @@ def compare_records(
     """Ratios are B over A, and verdicts are on B: A is the baseline.
 
     If a side holds several methods, each meets only itself. Unless `like_with_like`, two lone
-    entries meet whatever their budget and K.
+    entries meet whatever their budget and K. A published entry counts only where its side has no
+    other, and is not missed if the other side lacks it.
     """
     ours, theirs = _entries(first), _entries(second)
     several = any(len({record["method"] for record in side}) > 1 for side in (first, second))
-    alone = len(ours) == len(theirs) == 1 and not like_with_like
+    own = [[entry for entry in side if not entry.is_published] for side in (ours, theirs)]
+    lone = own[0] + own[1] if len(own[0]) == len(own[1]) == 1 and not like_with_like else []
     pairs = [
         (a, b)
         for a in ours
         for b in theirs
-        if _comparable(a, b, alone) and not (several and a.last["method"] != b.last["method"])
+        if _comparable(a, b, [a, b] == lone)
+        and not (several and a.last["method"] != b.last["method"])
     ]
     rows = [_row(a, b) | {"method": a.last["method"] if several else None} for a, b in pairs]
     timed = {str(n): logs for n, (a, b) in enumerate(pairs) if (logs := _log_ratios(a, b, rows[n]))}
@@ -44,9 +47,13 @@ def compare_records(
         row["regression"] = verdicts.REGRESSION in (row["error_gate"], row["time_verdict"])
     return {
         "rows": rows,
-        "only_a": [_name(a) for a in ours if all(a is not pair[0] for pair in pairs)],
-        "only_b": [_name(b) for b in theirs if all(b is not pair[1] for pair in pairs)],
+        "only_a": _unmatched(ours, [a for a, _ in pairs]),
+        "only_b": _unmatched(theirs, [b for _, b in pairs]),
     }
+
+
+def _unmatched(entries: list[Entry], matched: list[Entry]) -> list[str]:
+    return [_name(entry) for entry in entries if not (entry in matched or entry.is_published)]
 
 
 def _key(entry: Entry) -> tuple[Any, ...]:
@@ -58,7 +65,7 @@ def _key(entry: Entry) -> tuple[Any, ...]:
 def _entries(records: Sequence[Record]) -> list[Entry]:
     """For each problem and K, the default settings or, failing those, the last variant."""
     entries = entries_of(frame_of(records), records)
-    entries.sort(key=lambda entry: (not entry.last["overrides"], entry.last["created"]))
+    entries.sort(key=lambda e: (not e.is_published, not e.last["overrides"], e.last["created"]))
     return sorted({_key(entry): entry for entry in entries}.values(), key=_key)
 
 
@@ -66,6 +73,8 @@ def _comparable(a: Entry, b: Entry, alone: bool) -> bool:
     """An entry without labels meets every K."""
     one, other = _key(a), _key(b)
     if one[:3] != other[:3] or (a.status, b.status) == ("not-applicable", "ok"):
+        return False
+    if a.is_published and a.last["id"] == b.last["id"]:
         return False
     return alone or (one[3] == other[3] and (one[4] == other[4] or 0 in (one[4], other[4])))
 
@@ -95,6 +104,9 @@ def _row(a: Entry, b: Entry) -> dict[str, Any]:
         e.last["seed_matters"] for e in (a, b)
     ):
         notes.append("one seed")
+    if a.is_published or b.is_published:
+        sides = [side for side, entry in (("A", a), ("B", b)) if entry.is_published]
+        notes.append(f"{' and '.join(sides)} published")
     for side, entry in (("A", a), ("B", b)):
         notes += [f"{side} has changed settings"] * bool(entry.last["overrides"])
         notes += [f"{side} is open-budget"] * entry.is_open_budget
@@ -103,6 +115,7 @@ def _row(a: Entry, b: Entry) -> dict[str, Any]:
         "problem_version": a.last["problem_version"],
         "budget": [a.last["budget"], b.last["budget"]],
         "k": [a.last["k"], b.last["k"]],
+        "origin": [a.last["origin"], b.last["origin"]],
         "seeds": [len(a.runs), len(b.runs)],
         "instances": count,
         "error_a": means[0],

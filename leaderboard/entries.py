@@ -12,6 +12,11 @@ from pipbench.leaderboard.statistics import Errors, Interval, mean_interval, rat
 
 Record: TypeAlias = dict[str, Any]
 
+PUBLISHED = "published"
+"""The `origin` of a record that ships with pipbench."""
+PUBLISHED_MARK = " [published]"
+"""Ends the label of such an entry. No name or authors can make a label that ends so."""
+
 FLOOR = 1e-12
 """Below this, or below the reference's own accuracy, errors are not told apart."""
 
@@ -45,6 +50,15 @@ class Entry:
         """The latest run for each seed."""
         by_seed = {record["seed"]: record for record in self.tries}
         return [by_seed[seed] for seed in sorted(by_seed)]
+
+    @property
+    def is_published(self) -> bool:
+        return bool(self.last["origin"] == PUBLISHED)
+
+    @property
+    def name(self) -> str:
+        """The same for a published entry as for one's own runs of that method."""
+        return unmarked(self.label)
 
     @property
     def family(self) -> str:
@@ -120,8 +134,12 @@ class Entry:
             batched=middle("seconds", "batched"),
             memory=middle("environment", "peak_memory_bytes"),
             shared=runs[0]["shared_device"],
-            self_reported=any(run["origin"] != "local" for run in runs),
+            self_reported=any(run["origin"] not in ("local", PUBLISHED) for run in runs),
         )
+
+
+def unmarked(label: str) -> str:
+    return label.removesuffix(PUBLISHED_MARK)
 
 
 def error_ratio(a: Entry, b: Entry) -> tuple[Interval, str]:

@@ -11,7 +11,7 @@ from pipbench.leaderboard.rows import COLUMNS, Row, overall_table, problem_rows
 from pipbench.leaderboard.units import MISSING, error_text
 
 _TEXT = ("track", "problem", "problem_version", "method", "family", "status")
-_AFTER = ("hardware", "marks", "authors", "notes", "reason", "commands")
+_AFTER = ("hardware", "marks", "authors", "notes", "reason", "commands", "origin")
 CSV_SCHEMA = pl.Schema(
     dict.fromkeys(_TEXT, pl.String)
     | dict.fromkeys(("rank", "seeds"), pl.Int64)
@@ -30,6 +30,7 @@ def csv_text(board: Board, hardware: str | None) -> str:
             rows.append(
                 {"track": track, "problem": "overall", "problem_version": _versions(board)}
                 | {"method": standing.label, "rank": standing.rank, "mean": standing.score}
+                | {"origin": next(iter(entries)).last["origin"]}
                 | {"marks": "open budget" if any(e.is_open_budget for e in entries) else None}
             )
         for problem in board.entries:

@@ -19,6 +19,13 @@ def packed(values: Any) -> dict[str, Any]:
     return {"scale": scale, "data": base64.b64encode(whole.tobytes()).decode()}
 
 
+def shown_misses(record: Record, arrays: Mapping[str, Any]) -> Any:
+    """Prediction less reference, for each shown instance. A failed one predicts zero."""
+    failed = [[str(int(row)) in record["failures"]] for row in arrays["shown"]]
+    predictions = np.where(failed, 0.0, np.clip(arrays["shown_predictions"], -1e30, 1e30))
+    return predictions - arrays["shown_references"]
+
+
 def field_data(record: Record, arrays: Mapping[str, Any]) -> dict[str, Any]:
     """Beyond two axes, the picture is the slice through the middle of the leading ones."""
     axes, errors = record["statement"]["axes"], record["error"]["per_instance"]
@@ -35,16 +42,14 @@ def field_data(record: Record, arrays: Mapping[str, Any]) -> dict[str, Any]:
         start += size or 1
 
     instances = []
-    pairs = zip(arrays["shown_predictions"], arrays["shown_references"], strict=True)
+    pairs = zip(shown_misses(record, arrays), arrays["shown_references"], strict=True)
     for row, flat in zip(arrays["shown"].astype(int).tolist(), pairs, strict=True):
-        prediction, reference = (x.reshape([size for *_, size in axes])[cut] for x in flat)
-        failed = str(row) in record["failures"]
-        miss = -reference if failed else np.clip(prediction, -1e30, 1e30) - reference
+        miss, reference = (x.reshape([size for *_, size in axes])[cut] for x in flat)
         instances.append(
             {
                 "number": row,
                 "error": errors[row],
-                "failed": failed,
+                "failed": str(row) in record["failures"],
                 "where": ", ".join(
                     f"{name} = {values[row]:.3g}" for name, values in columns.items()
                 ),

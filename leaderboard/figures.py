@@ -10,7 +10,7 @@ import plotly.graph_objects as go
 
 from pipbench.leaderboard.board import Board
 from pipbench.leaderboard.cost import MEASURES, pareto, point_of
-from pipbench.leaderboard.entries import Entry, Record
+from pipbench.leaderboard.entries import PUBLISHED_MARK, Entry, Record
 from pipbench.leaderboard.style import style_of
 from pipbench.leaderboard.units import error_text, seconds_text
 
@@ -47,9 +47,10 @@ def _series(
     label: str, x: Sequence[Any], y: Sequence[float], hover: Sequence[str], **more: Any
 ) -> Figure:
     colour, symbol = style_of(label)
+    name = label.replace(PUBLISHED_MARK, " †")
     return {
         "type": "scatter",
-        "name": _text(label if len(label) < 32 else f"{label[:30]}…"),
+        "name": _text(name if len(name) < 32 else f"{name[:30]}…"),
         "x": list(x),
         "y": [max(value, LEAST_ERROR) for value in y],
         "mode": "lines+markers",
@@ -57,7 +58,7 @@ def _series(
         "marker": {
             "color": colour,
             "symbol": symbol,
-            "size": 11,
+            "size": 10 if label.endswith(PUBLISHED_MARK) else 15,
             "line": {"color": "#222", "width": 1},
         },
         "hoverinfo": "text",
@@ -69,7 +70,7 @@ def _series(
 def cost_figure(
     board: Board, track: str, problem: str, hardware: str, measure: str
 ) -> Figure | None:
-    entries = [entry for _, entry in board.places[track][problem] if entry.label != "classical"]
+    entries = [entry for _, entry in board.places[track][problem] if entry.name != "classical"]
     points = {e: point for e in entries if (point := point_of(e, hardware, measure))}
     curve = pareto(point_of(entry, hardware, measure) for entry in board.classical[problem])
     whole = [point for entry, point in points.items() if not entry.is_partial]
@@ -78,7 +79,9 @@ def cost_figure(
         x, y = zip(*front, strict=True)
         line = {"color": "#c9ced6", "width": 7, "shape": "hv"}
         traces.append(_series("Pareto front", x, y, [], mode="lines", line=line, hoverinfo="skip"))
-    series = {"classical": curve} | {e.label: [p] for e, p in list(points.items())[:MOST_METHODS]}
+    timed = [entry for entry in board.classical[problem] if hardware in entry.hardware]
+    series = {min((entry.label for entry in timed), default=""): curve}
+    series |= {entry.label: [point] for entry, point in list(points.items())[:MOST_METHODS]}
     theirs = {e.label for e in points if (times := e.times(hardware)) and times.self_reported}
     for label, own in series.items():
         if own:
@@ -118,30 +121,28 @@ def ladder_figure(entries: Sequence[Entry]) -> Figure | None:
 def ablation_figure(entries: Sequence[Entry], setting: str) -> Figure | None:
     """`cheb-otl` with one of degree, order and interval moved from its default."""
     free = {setting, "tolerance", "refit"} if setting == "interval" else {setting, "tolerance"}
-    chosen = [e for e in entries if e.label == "cheb-otl" and e.last["overrides"].keys() <= free]
+    chosen = [e for e in entries if e.name == "cheb-otl" and e.last["overrides"].keys() <= free]
     chosen = [e for e in chosen if e.last["instances"] and setting in e.last["settings"]]
-    if not any(setting in entry.last["overrides"] for entry in chosen):
-        return None
-    chosen.sort(
-        key=lambda entry: (
-            str(entry.last["overrides"])
-            if setting == "interval"
-            else entry.last["settings"][setting]
-        )
-    )
-    x = [
-        _interval_text(e.last) if setting == "interval" else e.last["settings"][setting]
-        for e in chosen
-    ]
+    labels = sorted({entry.label for entry in chosen if setting in entry.last["overrides"]})
+    traces = [_ablation([e for e in chosen if e.label == label], setting) for label in labels]
+    return _figure(traces, {"title": {"text": setting.capitalize()}})
+
+
+def _ablation(entries: list[Entry], setting: str) -> Figure:
+    if setting == "interval":
+        entries.sort(key=lambda entry: str(entry.last["overrides"]))
+        x, mode = [_interval_text(entry.last) for entry in entries], "markers+text"
+    else:
+        entries.sort(key=lambda entry: entry.last["settings"][setting])
+        x, mode = [entry.last["settings"][setting] for entry in entries], "lines+markers+text"
     hover = [
         "\n".join([error_text(e.mean.value), *(f"{n} {t}" for t, n in e.last["remarks"].items())])
-        for e in chosen
+        for e in entries
     ]
-    labels = [f"{entry.failures} failed" if entry.failures else "" for entry in chosen]
-    mode = "markers+text" if setting == "interval" else "lines+markers+text"
-    trace = _series("cheb-otl", x, [e.mean.value for e in chosen], hover, mode=mode, text=labels)
-    trace |= {"textposition": "top center", "cliponaxis": False, "showlegend": False}
-    return _figure([trace], {"title": {"text": setting.capitalize()}})
+    failed = [f"{e.failures / e.errors.size:.0%} failed" if e.failures else "" for e in entries]
+    y = [entry.mean.value for entry in entries]
+    trace = _series(entries[0].label, x, y, hover, mode=mode, text=failed)
+    return trace | {"textposition": "top center", "cliponaxis": False, "showlegend": False}
 
 
 def _interval_text(record: Record) -> str:

@@ -13,7 +13,7 @@ from plotly.offline import get_plotlyjs
 from pipbench.leaderboard import figures
 from pipbench.leaderboard.board import Board
 from pipbench.leaderboard.cost import MEASURES
-from pipbench.leaderboard.entries import Record
+from pipbench.leaderboard.entries import Entry, Record, unmarked
 from pipbench.leaderboard.fields import field_data
 from pipbench.leaderboard.ranking import CLIP, TRACKS
 from pipbench.leaderboard.rows import COLUMNS, cell_text, problem_rows
@@ -23,7 +23,7 @@ ArraysOf = Callable[[Record], Mapping[str, Any] | None]
 """Fetches a run's arrays that `fields.ARRAYS` names, or gives None if they cannot be had."""
 
 MOST_PICTURED = 12
-"""Entries for each problem and track, the best first."""
+"""Entries for each problem and track, the best first, beside the published ones."""
 
 
 def _asset(name: str) -> str:
@@ -58,6 +58,8 @@ def render_page(board: Board, arrays_of: ArraysOf, history: Sequence[Record] = (
         history=_history(history, hardware, benchmarks),
         heat=heat,
         style_of=style_of,
+        unmarked=unmarked,
+        published=_provenance(board.published),
         cell_text=cell_text,
         css=_asset("page.css"),
         scripts=[get_plotlyjs(), _asset("instances.js"), _asset("page.js")],
@@ -76,9 +78,7 @@ def _section(
         tables.append((others, None))
     pictured: dict[str, list[Any]] = {track: [] for track in board.places}
     for track, places in board.places.items():
-        for _, entry in [place for place in places[problem] if place.entry.status == "ok"][
-            :MOST_PICTURED
-        ]:
+        for entry in _pictured([entry for _, entry in places[problem] if entry.status == "ok"]):
             run = next(run for run in entry.runs if run["status"] == "ok")
             if run["id"] not in fields and (arrays := arrays_of(run)):
                 fields[run["id"]] = field_data(run, arrays) | {
@@ -111,6 +111,19 @@ def _section(
         ],
         "pictured": pictured,
     }
+
+
+def _pictured(solved: list[Entry]) -> list[Entry]:
+    """One's own entries come first, and stand in for published ones of the same name."""
+    own = [entry for entry in solved if not entry.is_published][:MOST_PICTURED]
+    names = {entry.name for entry in own}
+    return own + [entry for entry in solved if entry.is_published and entry.name not in names]
+
+
+def _provenance(records: Sequence[Record]) -> dict[str, list[str]] | None:
+    commits = {commit[:10] for record in records if (commit := record["environment"].get("commit"))}
+    hardware = {record["hardware"] for record in records}
+    return {"commits": sorted(commits), "hardware": sorted(hardware)} if records else None
 
 
 def _history(history: Sequence[Record], hardware: list[str], benchmarks: list[str]) -> list[Any]:

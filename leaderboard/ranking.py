@@ -36,7 +36,7 @@ def is_yardstick(entry: Entry) -> bool:
     return entry.is_classical or entry.is_partial
 
 
-def _is_behind(entry: Entry, leader: Entry) -> bool:
+def is_behind(entry: Entry, leader: Entry) -> bool:
     """However wide its interval, ten times the error does not share a rank."""
     far = entry.mean.value > max(MOST_TIED_RATIO * leader.mean.value, entry.floor)
     return far or error_ratio(entry, leader)[1] == "worse"
@@ -48,7 +48,7 @@ def places(entries: Sequence[Entry]) -> list[Place]:
     ranked: list[Place] = []
     leader = None
     for position, entry in enumerate((e for e in solved if not is_yardstick(e)), start=1):
-        if leader is None or _is_behind(entry, leader.entry):
+        if leader is None or is_behind(entry, leader.entry):
             leader = Place(position, entry)
         ranked.append(Place(leader.rank, entry))
     rest = sorted((e for e in entries if e.status != "ok"), key=lambda e: (e.status, e.label))

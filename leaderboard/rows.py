@@ -69,6 +69,7 @@ def _accuracy(place: Place) -> Row:
         "rank": place.rank,
         "method": entry.label,
         "family": entry.family,
+        "origin": last["origin"],
         "status": entry.status,
         "seeds": len(entry.runs),
         "reason": None if entry.status == "ok" else last["reason"],
@@ -97,8 +98,10 @@ def _marks(entry: Entry, leader: Entry | None, hardware: str | None) -> list[str
         marks.append(f"{count} of {entry.last['statement']['test']} instances")
         if leader:
             marks[-1] += (
-                f"; on those, {leader.label} has {error_text(leader.errors[:, :count].mean())}"
+                f"; on those, {leader.name} has {error_text(leader.errors[:, :count].mean())}"
             )
+    if hardware and entry.status == "ok" and entry.hardware and hardware not in entry.hardware:
+        marks.append("timed on other hardware")
     if times := entry.times(hardware):
         marks += ["shared its device, so no times"] * times.shared
         marks += ["self-reported times"] * (

@@ -5,6 +5,8 @@ import math
 import zlib
 from typing import NamedTuple
 
+from pipbench.leaderboard.entries import unmarked
+
 
 class Style(NamedTuple):
     colour: str
@@ -35,7 +37,7 @@ def style_of(label: str) -> Style:
     """Depends on the label alone, so a method looks the same on every page."""
     number = zlib.crc32(label.encode())
     other = Style(OTHER_COLOURS[number % 6], OTHER_SYMBOLS[number // 6 % 5])
-    return BUILT_IN.get(label, other)
+    return BUILT_IN.get(unmarked(label), other)
 
 
 def heat(error: float) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from pipbench.leaderboard.entries import Entry, Record
+from pipbench.leaderboard.entries import PUBLISHED, PUBLISHED_MARK, Entry, Record
 
 SCHEMA = pl.Schema(
     {
@@ -45,6 +45,7 @@ def frame_of(records: Sequence[Record]) -> pl.DataFrame:
         .otherwise("method")
     )
     label = pl.when(pl.col("budget") == "long").then(pl.format("{} [long]", name)).otherwise(name)
+    label = pl.when(pl.col("origin") == PUBLISHED).then(label + PUBLISHED_MARK).otherwise(label)
     frame = frame.with_columns(source=source, variant=variants, settings=settings)
     return frame.with_row_index("row").with_columns(label=label).sort("created", "row")
 

@@ -40,6 +40,10 @@ ExtraProblems = Annotated[
     list[str] | None,
     typer.Option("--problem", "-p", help="A problem of your own that the file has runs on."),
 ]
+PublishedOption = Annotated[
+    bool,
+    typer.Option("--published/--no-published", help="Include the results that pipbench ships."),
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

@@ -9,11 +9,12 @@ import typer
 from pipbench.harness.cli import common
 from pipbench.harness.cli.submissions import verified_records
 from pipbench.leaderboard.markup import markdown_table, markdown_text, one_line
-from pipbench.methods.registry import get_method
-from pipbench.problems.errors import InputError, canonical, unknown
+from pipbench.methods.registry import METHODS, get_method
+from pipbench.problems.errors import InputError, canonical, choose, unknown
 
 SHORTEST_ID = 6
-_SIDE = "a submission, a result file or folder, a run id or a method's name"
+ONLY_PUBLISHED = "@published"
+_SIDE = "a submission, a result file or folder, a run id, a method's name or NAME@published"
 
 
 def compare(
@@ -28,12 +29,23 @@ def compare(
     as_json: common.JsonOption = False,
     as_markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown.")] = False,
     problems: common.ExtraProblems = None,
+    published: common.PublishedOption = True,
 ) -> None:
     """Say on each problem whether B is better than A, worse, or not clearly different."""
     from pipbench.leaderboard.comparison import compare_records, comparison_table
 
     stored = cache(_stored_records)
     sides = [_records(side, stored, problems) for side in (a, b)]
+    if published and not fail_on_regression:
+        sides = [found + _published(side, found) for side, found in zip((a, b), sides, strict=True)]
+    elif published:  # A gate never judges a published result in the place of a missing run.
+        sides[0] = sides[0] or _published(a, [])
+    for side, found in zip((a, b), sides, strict=True):
+        if not found:
+            raise InputError(
+                f"The store has no runs of {side}. For its published ones, write "
+                f"{canonical(side)}{ONLY_PUBLISHED}."
+            )
     comparison: dict[str, Any] = {"a": a, "b": b} | compare_records(
         sides[0], sides[1], fail_on_regression
     )
@@ -80,12 +92,26 @@ def _gate(comparison: dict[str, Any]) -> None:
 
 
 def _stored_records() -> list[dict[str, Any]]:
-    from pipbench.harness.delivery import open_store
+    from pipbench.harness.delivery import existing_store
 
-    return open_store().records()
+    return store.records() if (store := existing_store()) else []
+
+
+def _published(side: str, found: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """What is published under a method's name, unless `found` is someone else's of that name."""
+    from pipbench.leaderboard.published import read_records
+
+    name = canonical(side)
+    if name not in METHODS.built_in or any(r["origin"] == "submission" for r in found):
+        return []
+    return [record for record in read_records() if record["method"] == name]
 
 
 def _records(side: str, stored: Any, problems: list[str] | None) -> list[dict[str, Any]]:
+    """Empty only for a built-in method that the store has no runs of."""
+    if canonical(side).endswith(ONLY_PUBLISHED):
+        name = canonical(side).removesuffix(ONLY_PUBLISHED)
+        return _published(choose("published method", name, METHODS.built_in), [])
     path = Path(side)
     if ":" in side and not path.exists():
         side = common.name_of(side, get_method)
@@ -95,7 +121,7 @@ def _records(side: str, stored: Any, problems: list[str] | None) -> list[dict[st
         return [record for found in verified_records([path], problems).values() for record in found]
     records = stored()
     named = [record for record in records if record["method"] == canonical(side)]
-    if named:
+    if named or canonical(side) in METHODS.built_in:
         own = [record for record in named if record["origin"] != "submission"]
         if not own and len({record["authors"] for record in named}) > 1:
             raise InputError(f"Several submissions are called {side}; name one's file instead.")
@@ -107,6 +133,5 @@ def _records(side: str, stored: Any, problems: list[str] | None) -> list[dict[st
         if len(matches) > 1:
             raise InputError(f"Several run ids start with {side}.")
         return matches
-    raise unknown(
-        "file, run id or stored method", side, dict.fromkeys(r["method"] for r in records)
-    )
+    names = dict.fromkeys([*(record["method"] for record in records), *METHODS.built_in])
+    raise unknown("file, run id or method", side, names)

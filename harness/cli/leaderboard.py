@@ -34,24 +34,30 @@ def leaderboard(
         str | None,
         typer.Option(help="Part of the name of the hardware whose times the exported tables give."),
     ] = None,
+    published: common.PublishedOption = True,
 ) -> None:
     """Print the ranking, and write it as index.html and as CSV, Markdown and LaTeX tables."""
-    from pipbench.harness.delivery import open_store, tell, writable
+    from pipbench.harness.delivery import existing_store, tell, writable
     from pipbench.leaderboard import exports, fields
     from pipbench.leaderboard.board import make_board
+    from pipbench.leaderboard.entries import PUBLISHED
     from pipbench.leaderboard.page import render_page
+    from pipbench.leaderboard.published import read_arrays, read_records
     from pipbench.leaderboard.ranking import TRACKS
     from pipbench.leaderboard.rows import overall_table
 
     tracks = [choose("track", track, TRACKS)] if track else []
-    folder, store = writable(output or home() / "leaderboard"), open_store()
-    records = store.records()
+    folder, store = writable(output or home() / "leaderboard"), existing_store()
+    own, history = (store.records(), store.history()) if store else ([], [])
+    records = own + read_records() if published else own
 
     def picked(key: str, names: list[str], known: Any = ()) -> list[str]:
         choices = dict.fromkeys([*known, *(record[key] for record in records)])
-        return list(dict.fromkeys(choose(f"stored {key}", name, choices) for name in names))
+        return list(dict.fromkeys(choose(key, name, choices) for name in names))
 
     def arrays_of(record: dict[str, Any]) -> Any:
+        if store is None or record["origin"] == PUBLISHED:
+            return read_arrays(record)
         with suppress(StoreError, InputError):
             return store.result(record, fields.ARRAYS).arrays
         tell(f"The predictions of run {record['run_id']} cannot be read, so it has no pictures.")
@@ -66,9 +72,9 @@ def leaderboard(
         ),
         tracks=tracks,
     )
-    timed = _hardware(hardware, list(board.hardware))
+    timed = _hardware(hardware, list(board.hardware), {record["hardware"] for record in own})
     for name, text in {
-        "index.html": render_page(board, arrays_of, store.history()),
+        "index.html": render_page(board, arrays_of, history),
         "leaderboard.csv": exports.csv_text(board, timed),
         "leaderboard.md": exports.markdown_document(board, timed),
         "leaderboard.tex": exports.latex_document(board, timed),
@@ -85,10 +91,12 @@ def leaderboard(
     tell(f"Wrote {folder / 'index.html'}, and the tables beside it.")
 
 
-def _hardware(part: str | None, names: list[str]) -> str | None:
+def _hardware(part: str | None, names: list[str], own: set[str]) -> str | None:
+    """A part of a name means one's own hardware, if it can."""
     if part is None:
         return names[0] if names else None
     matches = [part] if part in names else [name for name in names if part.lower() in name.lower()]
+    matches = [name for name in matches if name in own] or matches
     if len(matches) != 1:
         raise unknown("or ambiguous hardware", part, names)
     return matches[0]

@@ -66,7 +66,7 @@ def verify(
         rows: list[tuple[str, ...]] = [
             ("Method", "Problem", "K", "Seed", "Budget", "Status", "Mean error")
         ]
-        for r in records:
+        for r in sorted(records, key=itemgetter("method", "problem", "k", "seed")):
             cells = [r[key] for key in ("method", "problem", "k", "seed", "budget", "status")]
             rows.append((*map(str, cells), error_text(r["error"]["mean"])))
         common.print_table(rows)

@@ -61,7 +61,7 @@ def page(stored, toys):
         point = {"seconds": seconds, "error": 1e-3, "regressed": regressed}
         record = {"id": commit, "created": commit, "commit": commit, "hardware": "laptop"}
         open_store().log_history(record | {"benchmarks": {"solve[a]": point}})
-    cli("leaderboard", "-o", "site")
+    cli("leaderboard", "-o", "site", "--no-published")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
         page, troubles = browser.new_context(offline=True).new_page(), []

@@ -158,5 +158,6 @@ def test_a_method_filter_keeps_ranks():
 
 
 def test_an_empty_store_says_what_to_do(stored, tmp_path):
-    assert "pipbench run --method pil" in cli("leaderboard", "-o", "site").stdout
+    printed = cli("leaderboard", "-o", "site", "--no-published").stdout
+    assert "pipbench run --method pil" in printed
     assert "No ranked runs yet" in (tmp_path / "site/index.html").read_text()
