@@ -1,0 +1,77 @@
+"""What the papers did not ask: whether training, physics and learning itself are needed."""
+
+from bench.report import chebyshev, pi_pinn
+from bench.report.results import ALL_PROBLEMS, Results, error_of, is_ahead, short
+from pipbench.leaderboard.cost import MEASURES, pareto, point_of, time_at
+from pipbench.leaderboard.entries import Entry
+from pipbench.leaderboard.markup import markdown_table
+from pipbench.leaderboard.ranking import FEW_SHOT
+from pipbench.leaderboard.units import MISSING, seconds_text
+
+USEFUL_ERROR = 0.2
+"""A method with more error than this is not counted as a rival to the classical solver."""
+
+
+def _against(entry: Entry, control: Entry) -> str:
+    """The control's error, and how it stands to the entry."""
+    word = "worse" if is_ahead(entry, control) else "better" if is_ahead(control, entry) else "tie"
+    return f"{error_of(control)}, {word}"
+
+
+def training(results: Results) -> str:
+    rows = [["", "Trained", "The same body, untrained", "random-features"]]
+    for method, problems, ablated in (
+        ("pil", ALL_PROBLEMS, pi_pinn.PROBLEMS),
+        ("cheb-otl", chebyshev.PROBLEMS, chebyshev.PROBLEMS),
+    ):
+        for problem in problems:
+            trained, bare = results.entry(method, problem), MISSING
+            if problem in ablated:
+                bare = _against(trained, results.entry(method, problem, steps=0))
+            random = _against(trained, results.entry("random-features", problem))
+            rows.append([f"{method} on {problem}", error_of(trained), bare, random])
+    return markdown_table(rows)
+
+
+def physics(results: Results) -> str:
+    tracks = {f"K = {FEW_SHOT}": FEW_SHOT, "whole pool": None}
+    header = [f"{method}, {track}" for track in tracks for method in ("pil", "interpolation")]
+    rows = [["", *header, "Off the grid: pil", "interpolation"]]
+    for problem in ALL_PROBLEMS:
+        cells = []
+        for k in tracks.values():
+            pil, control = (
+                results.entry(method, problem, k) for method in ("pil", "interpolation")
+            )
+            cells += [error_of(pil), _against(pil, control)]
+        rows.append([problem, *cells, short(pil.off_grid), short(control.off_grid)])
+    return markdown_table(rows)
+
+
+def slowdown(results: Results, entry: Entry, measure: str) -> float:
+    """An entry's time over `classical`'s at equal error, or at the nearest end of its curve."""
+    solvers = results.board.classical[entry.last["problem"]]
+    curve = pareto(point_of(solver, results.hardware, measure) for solver in solvers)
+    times = results.times(entry)
+    seconds = time_at(curve, max(times.error, entry.floor)) or curve[-1].seconds
+    return float(getattr(times, measure) / seconds)
+
+
+def closest_rival(results: Results, problem: str, measure: str) -> Entry:
+    """The papers' method that does best against `classical`, on the whole pool."""
+    entries = [entry for _, entry in results.board.places["full"][problem]]
+    rivals = [e for e in entries if e.family == "paper" and e.mean.value < USEFUL_ERROR]
+    return min(rivals, key=lambda entry: slowdown(results, entry, measure))
+
+
+def classical(results: Results) -> str:
+    header = [f"{who}, {how}" for who in ("Closest paper's", "pil-newton") for how in MEASURES]
+    rows = [["", "Error of classical", "Its latency", *header]]
+    for problem in ALL_PROBLEMS:
+        solver, ours = (results.entry(method, problem) for method in ("classical", "pil-newton"))
+        cells = [error_of(solver), seconds_text(results.times(solver).latency)]
+        for measure in MEASURES:
+            rival = closest_rival(results, problem, measure)
+            cells.append(f"{short(slowdown(results, rival, measure))} ({rival.name})")
+        rows.append([problem, *cells, *(short(slowdown(results, ours, m)) for m in MEASURES)])
+    return markdown_table(rows)
