@@ -2,11 +2,11 @@
 
 import os
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
+from bench.programs import PIPBENCH
 from bench.stores import fill_store
 
 if __name__ == "__main__":
@@ -17,7 +17,7 @@ if __name__ == "__main__":
             fill_store(runs)
             start = time.perf_counter()
             subprocess.run(
-                [sys.executable, "-P", "-m", "pipbench.harness", "leaderboard"],
+                [*PIPBENCH, "leaderboard"],
                 check=True,
                 capture_output=True,
             )

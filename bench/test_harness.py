@@ -1,12 +1,12 @@
 """Start-up, reading the store, and rendering the leaderboard."""
 
 import subprocess
-import sys
 from functools import cache
 
 import pytest
 from typer.testing import CliRunner
 
+from bench.programs import PIPBENCH
 from bench.stores import fill_store
 from pipbench.harness.cli import app
 from pipbench.harness.delivery import open_store
@@ -20,7 +20,7 @@ def filled():
 
 
 def test_cli_start_up(benchmark):
-    command = [sys.executable, "-P", "-m", "pipbench.harness", "--help"]
+    command = [*PIPBENCH, "--help"]
     assert b"leaderboard" in benchmark(subprocess.check_output, command)
 
 

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from bench.programs import PIPBENCH
 from pipbench.harness import fit
 from pipbench.harness.timing import stopwatch
 from pipbench.leaderboard.markup import markdown_table
@@ -30,7 +31,7 @@ def command_seconds(method: str, problem: str) -> float:
         options = ["--method", method, "--problem", problem, "--budget", "smoke", "--out", folder]
         start = time.perf_counter()
         subprocess.run(
-            [sys.executable, "-P", "-m", "pipbench.harness", "run", *options],
+            [*PIPBENCH, "run", *options],
             check=True,
             capture_output=True,
         )

@@ -7,7 +7,6 @@ import shutil
 import signal
 import socket
 import subprocess
-import sys
 import time
 import zipfile
 from contextlib import contextmanager, suppress
@@ -26,7 +25,6 @@ DATA = ROOT / "tests" / "data"
 TOYS = DATA / "toys.py"
 EXAMPLE_METHOD = f"{ROOT}/examples/my_method.py:MyMethod"
 EXAMPLE_PROBLEM = f"{ROOT}/examples/my_problem.py:FIN"
-PIPBENCH = [sys.executable, "-P", "-m", "pipbench.harness"]
 PROBLEM_NAMES = list(PROBLEMS.built_in)
 
 

@@ -23,8 +23,10 @@ def erring(error):
 
 def test_a_miss_is_not_comparable_with_less_training_or_on_a_problem_that_we_defined():
     found = verdicts(pi_pinn.few_examples, "pil", erring(0.9))
-    assert found["poisson at K = 4"] == "not reproduced"
-    assert found["helmholtz at K = 4"] == found["burgers-family at K = 4"] == "not comparable"
+    assert set(found.values()) == {"not comparable"}
+    found = verdicts(pi_pinn.order, "hydra-pi2", erring(0.9))
+    assert found["hydra-pi2 over mlp-pi2 on poisson"] == "not reproduced"
+    assert found["hydra-pi2 over mlp-pi2 on burgers-family"] == "not comparable"
     assert set(verdicts(pi_pinn.few_examples, "pil", erring(1e-9)).values()) == {"reproduced"}
 
 

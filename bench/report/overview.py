@@ -13,6 +13,8 @@ from pipbench.leaderboard.units import MISSING, bytes_text, seconds_text
 from pipbench.methods.registry import METHODS
 from pipbench.methods.settings import as_text
 
+CLEAR_GAIN = 1.5
+"""Between runs timed apart, a smaller ratio may be noise."""
 CLAIMS: dict[str, Callable[[Results], Claim]] = {
     "few-examples": pi_pinn.few_examples,
     "speed": pi_pinn.speed,
@@ -101,13 +103,13 @@ def headline(results: Results) -> str:
     trained = where(
         lambda p: is_ahead(results.entry("pil", p), results.entry("random-features", p))
     )
-    classical = where(
-        lambda p: all(
-            controls.slowdown(results, controls.closest_rival(results, p, m), m) > 1
+    beaten = where(
+        lambda p: any(
+            controls.slowdown(results, controls.closest_rival(results, p, m), m) <= 1 / CLEAR_GAIN
             for m in MEASURES
         )
     )
-    quick = [f"`{p}` ({short(gain(p))} times)" for p in where(lambda p: gain(p) >= 2)]
+    quick = [f"`{p}` ({short(gain(p))} times)" for p in where(lambda p: gain(p) >= CLEAR_GAIN)]
     bullets = [
         f"`pil` on `helmholtz` trains for {seconds_text(cost.fit)} in {bytes_text(cost.memory)}, "
         f"then solves an instance in {seconds_text(cost.latency)}, to a mean relative error of "
@@ -119,9 +121,9 @@ def headline(results: Results) -> str:
         f"{len(speed.cases(REPRODUCED))} of {len(speed.checks)} problems.",
         f"`pil` is clearly more accurate than untrained random features on {len(trained)} of the "
         f"seven: {_names(trained)}.",
-        f"At equal error, the classical solver is faster than every paper's method on "
-        f"{len(classical)} of the seven. Our own `pil-newton` has under half its latency on "
-        f"{len(quick)}: {listed(quick)}.",
+        f"At equal error, a paper's method is at least {CLEAR_GAIN} times as fast as the classical "
+        f"solver on {len(beaten) or 'none'} of the seven. Our own `pil-newton` is, one instance "
+        f"at a time, on {len(quick)}: {listed(quick)}.",
     ]
     return "".join(
         textwrap.fill(

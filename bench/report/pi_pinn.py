@@ -4,7 +4,7 @@ from statistics import geometric_mean
 
 from bench.report.results import Results, error_of, is_ahead, listed, short
 from bench.report.verdicts import Claim, judged
-from pipbench.leaderboard.entries import error_ratio
+from pipbench.leaderboard.entries import Entry, error_ratio
 from pipbench.leaderboard.units import seconds_text
 
 BURGERS = ("burgers-sine", "burgers-family")
@@ -15,9 +15,16 @@ STEPS = {
     ("hydra-pi2", "mlp-pi2"): PROBLEMS,
     ("pil", "hydra-pi2"): PROBLEMS,
 }
-"""Each step of the order, and the problems on which the paper's text claims it."""
+"""Each step of the order, on the problems that the paper's text does not except."""
 GAINS = {"mlp": PROBLEMS, "pil": BURGERS}
 NOT_CLAIMED = ("not claimed", "")
+PAPERS_BEST_MLP = 0.1
+"""The paper's text gives its MLP's errors as 0.1 to 1."""
+
+
+def _with_baseline(miss: str, mlp: Entry) -> str:
+    stronger = mlp.mean.value < PAPERS_BEST_MLP
+    return miss + " (our MLP is more accurate than the paper's)" * stronger
 
 
 def few_examples(results: Results) -> Claim:
@@ -34,7 +41,7 @@ def few_examples(results: Results) -> Claim:
             claim.add(
                 f"{problem} at K = {k}",
                 [*map(error_of, entries), "{} ({} to {})".format(*map(short, gain))],
-                judged(problem, met, miss, needs_pils_training=True),
+                judged(problem, met, _with_baseline(miss, entries[0]), needs_pils_training=True),
             )
     return claim
 
@@ -69,6 +76,8 @@ def order(results: Results) -> Claim:
             miss = "it falls behind" if behind else "no clear difference"
             if all(entry.mean.value < entry.floor for pair in pairs for entry in pair):
                 miss = "both are at rounding error"
+            if worse == "mlp":
+                miss = _with_baseline(miss, pairs[-1][1])
             met = gain > 1 and bool(ahead) and not behind
             verdict = judged(problem, met, miss, needs_pils_training=better == "pil")
             claim.add(

@@ -12,8 +12,6 @@ VERDICTS = REPRODUCED, NOT_REPRODUCED, NOT_COMPARABLE = (
     "not comparable",
 )
 DEFINED_BY_US = ("burgers-family", "ode1", "ode2")
-TRAINED_AS_LONG = ("poisson",)
-"""Where `pil` is known to train about as long as in its paper: a few seconds."""
 
 
 class Check(NamedTuple):
@@ -31,7 +29,7 @@ def judged(
         return REPRODUCED, ""
     if problem in DEFINED_BY_US:
         return NOT_COMPARABLE, f"{miss}, on a problem that we had to define"
-    if needs_pils_training and problem not in TRAINED_AS_LONG:
+    if needs_pils_training:
         return NOT_COMPARABLE, f"{miss}, with pil trained only briefly"
     return NOT_REPRODUCED, miss
 

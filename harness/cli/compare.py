@@ -36,10 +36,9 @@ def compare(
 
     stored = cache(_stored_records)
     sides = [_records(side, stored, problems) for side in (a, b)]
+    # A gate must not pass on a published result in the place of a run that has gone missing.
     if published and not fail_on_regression:
         sides = [found + _published(side, found) for side, found in zip((a, b), sides, strict=True)]
-    elif published:  # A gate never judges a published result in the place of a missing run.
-        sides[0] = sides[0] or _published(a, [])
     for side, found in zip((a, b), sides, strict=True):
         if not found:
             raise InputError(

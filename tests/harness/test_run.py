@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import PIPBENCH, cli, cli_json
+from support import cli, cli_json
 
+from bench.programs import PIPBENCH
 from pipbench.harness import run
 from pipbench.harness.plan import make_plan
 from pipbench.harness.sharing import sharing

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import PIPBENCH, background, cli, cli_json, free_port, listening, wait_for
+from support import background, cli, cli_json, free_port, listening, wait_for
 
+from bench.programs import PIPBENCH
 from bench.stores import multiply_runs
 from pipbench.harness.delivery import open_store
 from pipbench.harness.store import Store

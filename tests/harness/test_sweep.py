@@ -8,8 +8,9 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support import PIPBENCH, background, cli, free_port, listening, wait_for
+from support import background, cli, free_port, listening, wait_for
 
+from bench.programs import PIPBENCH
 from pipbench.harness.results import read_result
 from pipbench.harness.sweep.driver import make_jobs, still_needed
 from pipbench.harness.sweep.isolation import Order, carry_out

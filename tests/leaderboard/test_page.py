@@ -1,7 +1,6 @@
 """The page in real Chromium, with the network off."""
 
 import os
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +8,10 @@ import pytest
 from playwright.sync_api import sync_playwright
 from support import cli, cli_json, rewrite
 
+from bench.programs import CHROMIUM
 from pipbench.harness.delivery import open_store
 from pipbench.problems import get_problem
 
-CHROMIUM = os.environ.get("CHROMIUM") or next(
-    filter(None, map(shutil.which, ["chromium", "google-chrome"])), None
-)
 HOSTILE = "</script><img src=x onerror=alert(1)><a href='https://example.org'>x</a>"
 FLAGS = [
     "--disable-quic",

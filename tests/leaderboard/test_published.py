@@ -147,8 +147,8 @@ def test_a_gate_never_passes_on_a_published_run_in_the_place_of_a_missing_one():
     score(0.1, "--out", "out")
     gate = "--fail-on-regression"
     assert "no runs of pil" in cli("compare", "out", "pil", gate, code=2).stderr
-    assert "less accurate" in cli("compare", "pil", "out", gate, code=1).stderr
-    cli("compare", "mlp", "out", gate)
+    assert "no runs of mlp" in cli("compare", "mlp", "out", gate, code=2).stderr
+    assert "less accurate" in cli("compare", "pil@published", "out", gate, code=1).stderr
     cli("compare", "out", "pil@published", gate)
 
 
