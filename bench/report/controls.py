@@ -1,7 +1,7 @@
 """What the papers did not ask: whether training, physics and learning itself are needed."""
 
 from bench.report import chebyshev, pi_pinn
-from bench.report.results import ALL_PROBLEMS, Results, error_of, is_ahead, short
+from bench.report.results import ALL_PROBLEMS, Results, error_of, is_ahead, listed, short
 from pipbench.leaderboard.cost import MEASURES, pareto, point_of, time_at
 from pipbench.leaderboard.entries import Entry
 from pipbench.leaderboard.markup import markdown_table
@@ -20,6 +20,7 @@ def _against(entry: Entry, control: Entry) -> str:
 
 def training(results: Results) -> str:
     rows = [["", "Trained", "The same body, untrained", "random-features"]]
+    helped = []
     for method, problems, ablated in (
         ("pil", ALL_PROBLEMS, pi_pinn.PROBLEMS),
         ("cheb-otl", chebyshev.PROBLEMS, chebyshev.PROBLEMS),
@@ -27,25 +28,31 @@ def training(results: Results) -> str:
         for problem in problems:
             trained, bare = results.entry(method, problem), MISSING
             if problem in ablated:
-                bare = _against(trained, results.entry(method, problem, steps=0))
+                untrained = results.entry(method, problem, steps=0)
+                bare = _against(trained, untrained)
+                helped += [f"`{method}` on `{problem}`"] * is_ahead(trained, untrained)
             random = _against(trained, results.entry("random-features", problem))
             rows.append([f"{method} on {problem}", error_of(trained), bare, random])
-    return markdown_table(rows)
+    return (
+        f"{markdown_table(rows)}\nTraining clearly improves the body only for: {listed(helped)}.\n"
+    )
 
 
 def physics(results: Results) -> str:
     tracks = {f"K = {FEW_SHOT}": FEW_SHOT, "whole pool": None}
     header = [f"{method}, {track}" for track in tracks for method in ("pil", "interpolation")]
     rows = [["", *header, "Off the grid: pil", "interpolation"]]
+    close = []
     for problem in ALL_PROBLEMS:
         cells = []
-        for k in tracks.values():
+        for track, k in tracks.items():
             pil, control = (
                 results.entry(method, problem, k) for method in ("pil", "interpolation")
             )
             cells += [error_of(pil), _against(pil, control)]
+            close += [f"`{problem}` ({track})"] * (not is_ahead(pil, control))
         rows.append([problem, *cells, short(pil.off_grid), short(control.off_grid)])
-    return markdown_table(rows)
+    return f"{markdown_table(rows)}\nPhysics clearly wins everywhere but: {listed(close)}.\n"
 
 
 def slowdown(results: Results, entry: Entry, measure: str) -> float:

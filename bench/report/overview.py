@@ -114,7 +114,8 @@ def headline(results: Results) -> str:
         f"`pil` on `helmholtz` trains for {seconds_text(cost.fit)} in {bytes_text(cost.memory)}, "
         f"then solves an instance in {seconds_text(cost.latency)}, to a mean relative error of "
         f"{error_of(pil)}.",
-        f"Over all seven problems, the most accurate are {_names(leaders)}, in that order.",
+        f"Over all seven problems, the most accurate are {_names(leaders)}, in that order. "
+        "`classical`, whose error is a dial, is not ranked.",
         f"Of our checks of the papers' claims, {_counts(tally)}. With two to four examples, `pil` "
         f"has at most a tenth of an MLP's error in {len(few.cases(REPRODUCED))} of "
         f"{len(few.checks)} cases. It is at least 100 times faster than a PINN on "

@@ -46,7 +46,7 @@ def is_ahead(a: Entry, b: Entry) -> bool:
 def short(value: float) -> str:
     """Two digits, as in 0.24, 58, 1,300 and 3.4e-9."""
     if 0.00995 <= value < 1e5:
-        return f"{float(f'{value:.2g}'):,g}"
+        return f"{value:#.2g}" if value < 9.95 else f"{float(f'{value:.2g}'):,g}"
     digits, _, exponent = f"{value:.1e}".partition("e")
     return f"{digits}e{int(exponent)}"
 
