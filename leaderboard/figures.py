@@ -142,7 +142,7 @@ def _ablation(entries: list[Entry], setting: str) -> Figure:
     failed = [f"{e.failures / e.errors.size:.0%} failed" if e.failures else "" for e in entries]
     y = [entry.mean.value for entry in entries]
     trace = _series(entries[0].label, x, y, hover, mode=mode, text=failed)
-    return trace | {"textposition": "top center", "cliponaxis": False, "showlegend": False}
+    return trace | {"textposition": "middle right", "cliponaxis": False, "showlegend": False}
 
 
 def _interval_text(record: Record) -> str:
