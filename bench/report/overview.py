@@ -97,12 +97,12 @@ def headline(results: Results) -> str:
     def where(holds: Callable[[str], bool]) -> list[str]:
         return list(filter(holds, ALL_PROBLEMS))
 
-    def gain(problem: str) -> float:
-        return 1 / controls.slowdown(results, results.entry("pil-newton", problem), "latency")
+    def gain(problem: str, measure: str = "latency") -> float:
+        return 1 / controls.slowdown(results, results.entry("pil-newton", problem), measure)
 
-    trained = where(
-        lambda p: is_ahead(results.entry("pil", p), results.entry("random-features", p))
-    )
+    def ahead(one: str, other: str) -> str:
+        return _names(where(lambda p: is_ahead(results.entry(one, p), results.entry(other, p))))
+
     beaten = where(
         lambda p: any(
             controls.slowdown(results, controls.closest_rival(results, p, m), m) <= 1 / CLEAR_GAIN
@@ -110,6 +110,10 @@ def headline(results: Results) -> str:
         )
     )
     quick = [f"`{p}` ({short(gain(p))} times)" for p in where(lambda p: gain(p) >= CLEAR_GAIN)]
+    slow = [
+        f"`{p}` ({short(1 / gain(p, 'batched'))} times)"
+        for p in where(lambda p: gain(p, "batched") <= 1 / CLEAR_GAIN)
+    ]
     bullets = [
         f"`pil` on `helmholtz` trains for {seconds_text(cost.fit)} in {bytes_text(cost.memory)}, "
         f"then solves an instance in {seconds_text(cost.latency)}, to a mean relative error of "
@@ -120,11 +124,14 @@ def headline(results: Results) -> str:
         f"has at most a tenth of an MLP's error in {len(few.cases(REPRODUCED))} of "
         f"{len(few.checks)} cases. It is at least 100 times faster than a PINN on "
         f"{len(speed.cases(REPRODUCED))} of {len(speed.checks)} problems.",
-        f"`pil` is clearly more accurate than untrained random features on {len(trained)} of the "
-        f"seven: {_names(trained)}.",
-        f"At equal error, a paper's method is at least {CLEAR_GAIN} times as fast as the classical "
-        f"solver on {len(beaten) or 'none'} of the seven. Our own `pil-newton` is, one instance "
-        f"at a time, on {len(quick)}: {listed(quick)}.",
+        "The controls often win. Untrained random features are clearly more accurate than `pil` on "
+        f"{ahead('random-features', 'pil')}, and clearly less only on "
+        f"{ahead('pil', 'random-features')}. Interpolation, with no physics, beats `pil` on "
+        f"{ahead('interpolation', 'pil')}.",
+        f"Problems on which a paper's method is at least {CLEAR_GAIN} times as fast as the "
+        f"classical solver, at equal error: {_names(beaten)}.",
+        f"Our own `pil-newton` is that much faster, one instance at a time, on {listed(quick)}. In "
+        f"batches it is that much slower on {listed(slow)}.",
     ]
     return "".join(
         textwrap.fill(
