@@ -15,7 +15,7 @@ def report(record: dict[str, Any], where: str, as_json: bool) -> None:
     else:
         _print_summary(record)
     typer.echo(where, err=True)
-    if record["status"] == "ok" and not as_json:
+    if record["status"] == "ok" and record["split"] == "test" and not as_json:
         _print_rank(record)
     if record["status"] == "failed":
         typer.echo(f"The run failed: {record['reason']}", err=True)
@@ -62,7 +62,7 @@ def _print_rank(record: dict[str, Any]) -> None:
 
     track = "few-shot" if 0 < record["k"] <= FEW_SHOT else "full"
     places = [place for place in places_with(record, track) if place.entry.status == "ok"]
-    if record["split"] != "test" or not places:
+    if not places:
         return
     rows = [("Rank", "Method", "Mean error", "")]
     for rank, entry in places:
