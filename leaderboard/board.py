@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from pipbench.leaderboard.cost import Point, pareto, point_of
 from pipbench.leaderboard.entries import Entry, Record
 from pipbench.leaderboard.ranking import TRACKS, Place, Standing, on_track, overall, places
 from pipbench.leaderboard.table import entries_of, frame_of, rankable
@@ -25,6 +26,9 @@ class Board:
 
     def version(self, problem: str) -> str:
         return str(self.entries[problem][0].last["problem_version"])
+
+    def classical_curve(self, problem: str, hardware: str | None, measure: str) -> list[Point]:
+        return pareto(point_of(entry, hardware, measure) for entry in self.classical[problem])
 
     @property
     def published(self) -> list[Record]:

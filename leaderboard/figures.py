@@ -72,7 +72,7 @@ def cost_figure(
 ) -> Figure | None:
     entries = [entry for _, entry in board.places[track][problem] if entry.name != "classical"]
     points = {e: point for e in entries if (point := point_of(e, hardware, measure))}
-    curve = pareto(point_of(entry, hardware, measure) for entry in board.classical[problem])
+    curve = board.classical_curve(problem, hardware, measure)
     whole = [point for entry, point in points.items() if not entry.is_partial]
     traces = []
     if len(front := pareto([*whole, *curve])) > 1:

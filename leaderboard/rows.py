@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pipbench.leaderboard.board import Board
-from pipbench.leaderboard.cost import MEASURES, break_even, pareto, point_of
+from pipbench.leaderboard.cost import MEASURES, break_even
 from pipbench.leaderboard.entries import Entry
 from pipbench.leaderboard.ranking import Place
 from pipbench.leaderboard.units import MISSING, bytes_text, error_text, seconds_text
@@ -44,10 +44,7 @@ COLUMNS = (
 
 
 def problem_rows(board: Board, track: str, problem: str, hardware: str | None) -> list[Row]:
-    curves = {
-        measure: pareto(point_of(entry, hardware, measure) for entry in board.classical[problem])
-        for measure in MEASURES
-    }
+    curves = {measure: board.classical_curve(problem, hardware, measure) for measure in MEASURES}
     row = board.places[track][problem]
     leader = row[0].entry if row and row[0].rank else None
     rows = []

@@ -2,7 +2,7 @@
 
 from bench.report import chebyshev, pi_pinn
 from bench.report.results import ALL_PROBLEMS, Results, error_of, is_ahead, listed, short
-from pipbench.leaderboard.cost import MEASURES, pareto, point_of, time_at
+from pipbench.leaderboard.cost import MEASURES, time_at
 from pipbench.leaderboard.entries import Entry
 from pipbench.leaderboard.markup import markdown_table
 from pipbench.leaderboard.ranking import FEW_SHOT
@@ -57,8 +57,7 @@ def physics(results: Results) -> str:
 
 def slowdown(results: Results, entry: Entry, measure: str) -> float:
     """An entry's time over `classical`'s at equal error, or at the nearest end of its curve."""
-    solvers = results.board.classical[entry.last["problem"]]
-    curve = pareto(point_of(solver, results.hardware, measure) for solver in solvers)
+    curve = results.board.classical_curve(entry.last["problem"], results.hardware, measure)
     times = results.times(entry)
     seconds = time_at(curve, max(times.error, entry.floor)) or curve[-1].seconds
     return float(getattr(times, measure) / seconds)
