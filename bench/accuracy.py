@@ -10,10 +10,10 @@ from concurrent.futures import ProcessPoolExecutor
 from itertools import product
 from pathlib import Path
 
-from pipbench.harness.measure import measure
-from pipbench.harness.plan import make_plan
-from pipbench.leaderboard.entries import FLOOR
-from pipbench.leaderboard.verdicts import NO_CHANGE, Thresholds, judge_error
+from pipbench.harness.running.measure import measure
+from pipbench.harness.running.plan import make_plan
+from pipbench.leaderboard.ranking.entries import FLOOR
+from pipbench.leaderboard.ranking.verdicts import NO_CHANGE, Thresholds, judge_error
 from pipbench.methods.registry import METHODS
 from pipbench.problems.registry import PROBLEMS
 

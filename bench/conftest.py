@@ -1,8 +1,8 @@
 import jax
 import pytest
 
-import pipbench.harness.devices  # noqa: F401  Sets JAX and OpenBLAS up as a run does.
-from pipbench.harness.timing import stopwatch
+import pipbench.harness.running.devices  # noqa: F401  Sets JAX and OpenBLAS up as a run does.
+from pipbench.harness.running.timing import stopwatch
 
 
 @pytest.fixture(autouse=True)

@@ -15,9 +15,9 @@ import numpy as np
 
 from bench.timing import burst
 from pipbench.harness import fit
-from pipbench.harness.fitted import Fitted
-from pipbench.leaderboard.markup import markdown_table
-from pipbench.leaderboard.units import seconds_text
+from pipbench.harness.running.fitted import Fitted
+from pipbench.leaderboard.render.markup import markdown_table
+from pipbench.leaderboard.render.units import seconds_text
 from pipbench.methods.compiled import CompiledSolver
 from pipbench.methods.numerics import ridge
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 SUBSET = "cholesky or chebyshev_recursion or (interpolation and batched)"
 SLOWDOWN = (
-    "harness/fitted.py",
+    "harness/running/fitted.py",
     "        return self.solve(instances, points).values\n",
     """        from time import perf_counter as now
 

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from bench.timing import Solve
-from pipbench.harness.fitted import Fitted
+from pipbench.harness.running.fitted import Fitted
 
 
 def literal_solver(fitted: Fitted) -> Solve:

@@ -11,13 +11,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 
+from pipbench.core.identity import identity, latest
+from pipbench.core.result_file import Record, read_result
 from pipbench.harness.exchange.verification import Verifier
-from pipbench.harness.identity import identity, latest
-from pipbench.harness.results import Record, read_result
 from pipbench.harness.sweep.driver import Job, make_jobs
 from pipbench.harness.sweep.suite import read_suite
-from pipbench.leaderboard import fields, published
-from pipbench.leaderboard.ranking import TRACKS, on_track
+from pipbench.leaderboard import published
+from pipbench.leaderboard.ranking.rules import TRACKS, on_track
+from pipbench.leaderboard.render import fields
 
 SUITES = ("standard", "paper", "chebyshev", "work-precision")
 CODE = ("settings", "source_hash")

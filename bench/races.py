@@ -15,13 +15,13 @@ from bench import peers
 from bench.literal import literal_solver
 from bench.timing import Solve, Timing, side_by_side
 from pipbench.harness import fit
-from pipbench.harness.devices import find_device
-from pipbench.harness.environment import hardware_name
-from pipbench.harness.fitted import Fitted
-from pipbench.harness.scoring import relative_errors
+from pipbench.harness.running.devices import find_device
+from pipbench.harness.running.environment import hardware_name
+from pipbench.harness.running.fitted import Fitted
+from pipbench.harness.running.scoring import relative_errors
+from pipbench.harness.running.timing import stopwatch
 from pipbench.harness.sweep.suite import read_suite
-from pipbench.harness.timing import stopwatch
-from pipbench.leaderboard.cost import MEASURES, Point, pareto, time_at
+from pipbench.leaderboard.ranking.cost import MEASURES, Point, pareto, time_at
 from pipbench.methods.settings import as_text
 from pipbench.problems import get_problem
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pipbench.harness.scoring import relative_errors
+from pipbench.harness.running.scoring import relative_errors
 from pipbench.problems import get_problem
 from pipbench.problems.pseudospectral import Resolution, periodic_burgers_solution
 

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from pipbench.core.files import home
+from pipbench.core.result_file import Record
 from pipbench.harness import run
-from pipbench.harness.delivery import open_store
-from pipbench.harness.records import new_stamp
-from pipbench.harness.results import Record
-from pipbench.harness.run_fields import metrics_of, params_of, tags_of
-from pipbench.problems.files import home
+from pipbench.harness.running.records import new_stamp
+from pipbench.harness.store.delivery import open_store
+from pipbench.harness.store.run_fields import metrics_of, params_of, tags_of
 
 METRIC = "key, value, run_uuid, timestamp, step, is_nan"
 

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from bench.programs import PIPBENCH
 from bench.stores import fill_store
 from pipbench.harness.cli import app
-from pipbench.harness.delivery import open_store
+from pipbench.harness.store.delivery import open_store
 
 RUNS = 500
 

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from pipbench.harness.plan import make_plan
+from pipbench.harness.running.plan import make_plan
 from pipbench.methods.numerics import ridge
 from pipbench.methods.numerics.body import Body
 from pipbench.methods.numerics.head import Head, Lambdas

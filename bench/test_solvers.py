@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from pipbench.harness import fit
-from pipbench.harness.scoring import relative_errors
+from pipbench.harness.running.scoring import relative_errors
 from pipbench.problems import get_problem
 
 SEARCH = {"ridges": 1e-20, "pde_weights": 1.0}

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pipbench.harness.scoring import relative_errors
-from pipbench.leaderboard.markup import markdown_table
-from pipbench.leaderboard.units import error_text, seconds_text
+from pipbench.harness.running.scoring import relative_errors
+from pipbench.leaderboard.render.markup import markdown_table
+from pipbench.leaderboard.render.units import error_text, seconds_text
 from pipbench.problems import Problem
 
 Solve = Callable[[Sequence[Mapping[str, Any]]], Any]

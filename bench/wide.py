@@ -17,9 +17,9 @@ import numpy as np
 
 from bench.programs import PIPBENCH
 from pipbench.harness import fit
-from pipbench.harness.timing import stopwatch
-from pipbench.leaderboard.markup import markdown_table
-from pipbench.leaderboard.units import seconds_text
+from pipbench.harness.running.timing import stopwatch
+from pipbench.leaderboard.render.markup import markdown_table
+from pipbench.leaderboard.render.units import seconds_text
 from pipbench.methods.registry import METHODS, get_method
 from pipbench.problems.registry import PROBLEMS, get_problem
 

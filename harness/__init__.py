@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING
 
-from pipbench.problems.lazy import lazy_exports
+from pipbench.core.lazy import lazy_exports
 
 # After each factorisation OpenBLAS's threads spin for about 0.1 s, on the cores that XLA needs
 # next, which doubles the time of a solve. It reads this when it loads: spin for 2^16 cycles.

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pipbench.harness.delivery import Destination
-from pipbench.harness.devices import computing_on
-from pipbench.harness.fitted import Fitted, make_task, train
-from pipbench.harness.measure import measure
-from pipbench.harness.plan import make_plan
-from pipbench.harness.results import Record
-from pipbench.harness.saving import read_solver
+from pipbench.core.result_file import Record
+from pipbench.harness.running.devices import computing_on
+from pipbench.harness.running.fitted import Fitted, make_task, train
+from pipbench.harness.running.measure import measure
+from pipbench.harness.running.plan import make_plan
+from pipbench.harness.running.saving import read_solver
+from pipbench.harness.store.delivery import Destination
 from pipbench.methods import Method, Saveable
 from pipbench.problems import InputError, Problem
 

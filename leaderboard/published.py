@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from pipbench.leaderboard.entries import PUBLISHED, PUBLISHED_MARK, Entry, Record
-from pipbench.leaderboard.fields import shown_misses
-from pipbench.leaderboard.ranking import Place, on_track, places
+from pipbench.leaderboard.ranking.entries import PUBLISHED, PUBLISHED_MARK, Entry, Record
+from pipbench.leaderboard.ranking.rules import Place, on_track, places
+from pipbench.leaderboard.render.fields import shown_misses
 
 FOLDER = Path(__file__).resolve().with_name("results")
 MOST_SAMPLES = 16

@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from pipbench.core.errors import SolveError as SolveError
+from pipbench.core.lazy import lazy_exports
 from pipbench.methods.registry import get_method as get_method
 from pipbench.methods.settings import setting as setting
-from pipbench.problems.errors import SolveError as SolveError
-from pipbench.problems.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from pipbench.methods.method import Method as Method

@@ -3,8 +3,8 @@
 import copy
 from typing import TYPE_CHECKING
 
-from pipbench.problems.errors import InputError, describe
-from pipbench.problems.loading import Entry, Registry
+from pipbench.core.errors import InputError, describe
+from pipbench.core.loading import Entry, Registry
 
 if TYPE_CHECKING:
     from pipbench.methods.method import Method

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import MISSING, dataclass, field, fields
 from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
-from pipbench.problems.errors import InputError, choose
+from pipbench.core.errors import InputError, choose
 
 T = TypeVar("T")
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pipbench.core.errors import SolveError
 from pipbench.problems.equation import Equation
-from pipbench.problems.errors import SolveError
 from pipbench.problems.symbols import Floats, Values
 
 Learned: TypeAlias = dict[str, Any]

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from pipbench.problems.errors import InputError as InputError
-from pipbench.problems.errors import SolveError as SolveError
-from pipbench.problems.lazy import lazy_exports
+from pipbench.core.errors import InputError as InputError
+from pipbench.core.errors import SolveError as SolveError
+from pipbench.core.lazy import lazy_exports
 from pipbench.problems.registry import get_problem as get_problem
 
 if TYPE_CHECKING:

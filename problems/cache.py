@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pipbench.problems.files import home, replacing
-from pipbench.problems.progress import progress
+from pipbench.core.files import home, replacing
+from pipbench.core.progress import progress
 from pipbench.problems.symbols import Floats
 
 

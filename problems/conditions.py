@@ -6,8 +6,8 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
+from pipbench.core.errors import choose
 from pipbench.problems.domain import Domain
-from pipbench.problems.errors import choose
 from pipbench.problems.symbols import Field, Floats
 
 

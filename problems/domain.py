@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pipbench.problems.errors import InputError
+from pipbench.core.errors import InputError
 from pipbench.problems.symbols import Array, Floats, Named, frozen
 
 MOST_GRID_POINTS = 1_000_000

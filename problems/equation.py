@@ -9,9 +9,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from pipbench.core.errors import InputError, unknown
 from pipbench.problems.conditions import Face, Periodic, Value, faces_of
 from pipbench.problems.domain import Axis, Domain
-from pipbench.problems.errors import InputError, unknown
 from pipbench.problems.parameters import Parameter, ParameterSpace
 from pipbench.problems.symbols import Array, Field, Jet, Named, Term, Unknown
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pipbench.problems.errors import InputError, unknown
+from pipbench.core.errors import InputError, unknown
 from pipbench.problems.symbols import Array, Floats, Named, Values
 
 _FLOATS = {float, np.float64}

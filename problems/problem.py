@@ -15,9 +15,9 @@ import jax
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pipbench.core.errors import InputError, SolveError, canonical, choose, describe
 from pipbench.problems.cache import cached_rows
 from pipbench.problems.equation import Equation
-from pipbench.problems.errors import InputError, SolveError, canonical, choose, describe
 from pipbench.problems.stored import Stored
 from pipbench.problems.symbols import Field, Floats, Values
 

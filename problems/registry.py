@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from pipbench.problems.errors import InputError
-from pipbench.problems.loading import Entry, Registry
+from pipbench.core.errors import InputError
+from pipbench.core.loading import Entry, Registry
 
 if TYPE_CHECKING:
     from pipbench.problems.problem import Problem

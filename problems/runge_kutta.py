@@ -5,8 +5,8 @@ import jax.numpy as jnp
 import numpy as np
 from scipy.integrate import solve_ivp
 
+from pipbench.core.errors import SolveError
 from pipbench.problems.equation import Equation
-from pipbench.problems.errors import SolveError
 from pipbench.problems.symbols import Array, Field, Floats, Named
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pipbench.core.errors import InputError
 from pipbench.problems.equation import Equation
-from pipbench.problems.errors import InputError
 from pipbench.problems.symbols import Floats
 
 

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
-from pipbench.problems.errors import unknown
+from pipbench.core.errors import unknown
 
 Floats: TypeAlias = NDArray[np.float64]
 Array: TypeAlias = jax.Array | Floats

@@ -36,7 +36,7 @@ def home(tmp_path, shared, monkeypatch):
 
 @pytest.fixture(scope="session")
 def blank_database(tmp_path_factory):
-    from pipbench.harness.store import Store
+    from pipbench.harness.store.client import Store
 
     folder = tmp_path_factory.mktemp("blank")
     with pytest.MonkeyPatch.context() as patch:
@@ -49,7 +49,7 @@ def blank_database(tmp_path_factory):
 @pytest.fixture
 def stored(home, blank_database):
     """Gives the home a ready-made empty database, and returns a function that reads its runs."""
-    from pipbench.harness.delivery import open_store
+    from pipbench.harness.store.delivery import open_store
 
     shutil.copy(blank_database, home)
     return lambda: open_store().records()

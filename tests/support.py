@@ -16,7 +16,7 @@ import numpy as np
 from typer.testing import CliRunner
 
 from pipbench.harness.cli import app
-from pipbench.harness.records import blank_record
+from pipbench.harness.running.records import blank_record
 from pipbench.problems import get_problem
 from pipbench.problems.registry import PROBLEMS
 

@@ -5,8 +5,8 @@ from statistics import fmean
 
 from bench.report.results import Results, error_of, is_ahead, short
 from bench.report.verdicts import NOT_COMPARABLE, REPRODUCED, Claim, judged
-from pipbench.leaderboard.entries import Entry
-from pipbench.leaderboard.units import MISSING, seconds_text
+from pipbench.leaderboard.ranking.entries import Entry
+from pipbench.leaderboard.render.units import MISSING, seconds_text
 
 PROBLEMS = ("ode1", "ode2", "reaction-diffusion")
 NOTEBOOK_MSE, NOTEBOOK_SECONDS, NOTEBOOK_DESCENT_SECONDS = 7.12e-5, 0.098, 222.0

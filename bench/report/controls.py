@@ -2,11 +2,11 @@
 
 from bench.report import chebyshev, pi_pinn
 from bench.report.results import ALL_PROBLEMS, Results, error_of, is_ahead, listed, short
-from pipbench.leaderboard.cost import MEASURES, time_at
-from pipbench.leaderboard.entries import Entry
-from pipbench.leaderboard.markup import markdown_table
-from pipbench.leaderboard.ranking import FEW_SHOT
-from pipbench.leaderboard.units import MISSING, seconds_text
+from pipbench.leaderboard.ranking.cost import MEASURES, time_at
+from pipbench.leaderboard.ranking.entries import Entry
+from pipbench.leaderboard.ranking.rules import FEW_SHOT
+from pipbench.leaderboard.render.markup import markdown_table
+from pipbench.leaderboard.render.units import MISSING, seconds_text
 
 USEFUL_ERROR = 0.2
 """A method with more error than this is not counted as a rival to the classical solver."""

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable
 from bench.report import chebyshev, controls, pi_pinn
 from bench.report.results import ALL_PROBLEMS, Results, error_of, is_ahead, listed, short
 from bench.report.verdicts import REPRODUCED, VERDICTS, Claim
-from pipbench.leaderboard.cost import MEASURES
-from pipbench.leaderboard.markup import markdown_table
-from pipbench.leaderboard.units import MISSING, bytes_text, seconds_text
+from pipbench.leaderboard.ranking.cost import MEASURES
+from pipbench.leaderboard.render.markup import markdown_table
+from pipbench.leaderboard.render.units import MISSING, bytes_text, seconds_text
 from pipbench.methods.registry import METHODS
 from pipbench.methods.settings import as_text
 

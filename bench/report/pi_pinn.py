@@ -4,8 +4,8 @@ from statistics import geometric_mean
 
 from bench.report.results import Results, error_of, is_ahead, listed, short
 from bench.report.verdicts import Claim, judged
-from pipbench.leaderboard.entries import Entry, error_ratio
-from pipbench.leaderboard.units import seconds_text
+from pipbench.leaderboard.ranking.entries import Entry, error_ratio
+from pipbench.leaderboard.render.units import seconds_text
 
 BURGERS = ("burgers-sine", "burgers-family")
 PROBLEMS = ("poisson", "helmholtz", *BURGERS)

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from pipbench.leaderboard.board import make_board
-from pipbench.leaderboard.entries import Entry, Record, Times
-from pipbench.leaderboard.ranking import is_behind
+from pipbench.leaderboard.ranking.board import make_board
+from pipbench.leaderboard.ranking.entries import Entry, Record, Times
+from pipbench.leaderboard.ranking.rules import is_behind
 from pipbench.problems.registry import PROBLEMS
 
 ALL_PROBLEMS = tuple(PROBLEMS.built_in)

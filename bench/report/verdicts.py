@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pipbench.leaderboard.markup import markdown_table
+from pipbench.leaderboard.render.markup import markdown_table
 
 VERDICTS = REPRODUCED, NOT_REPRODUCED, NOT_COMPARABLE = (
     "reproduced",

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
+from pipbench.core.errors import InputError, canonical
 from pipbench.harness.cli import common
 from pipbench.methods.registry import METHODS, get_method
-from pipbench.problems.errors import InputError, canonical
 from pipbench.problems.registry import PROBLEMS, get_problem
 
 FIRST_CHOICES = ("poisson", "burgers-sine", "reaction-diffusion")
@@ -22,8 +22,8 @@ def check(
     ] = None,
 ) -> None:
     """Say what is wrong with a method or a problem. Uses the smoke budget, and logs nothing."""
-    from pipbench.harness.conformance import check_method, check_problem
-    from pipbench.harness.plan import make_plan
+    from pipbench.harness.running.conformance import check_method, check_problem
+    from pipbench.harness.running.plan import make_plan
     from pipbench.problems import Problem
 
     with common.stdout_reserved():

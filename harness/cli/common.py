@@ -11,8 +11,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from pipbench.leaderboard.markup import one_line
-from pipbench.problems.errors import (
+from pipbench.core.errors import (
     InputError,
     Rejected,
     SolveError,
@@ -20,6 +19,7 @@ from pipbench.problems.errors import (
     describe,
     users_line,
 )
+from pipbench.leaderboard.render.markup import one_line
 
 _NAMES = "a registered name, path/to/file.py:Name or module:Name"
 MethodOption = Annotated[str, typer.Option("--method", "-m", help=f"The method: {_NAMES}.")]
@@ -105,7 +105,7 @@ def assignments(texts: Iterable[str]) -> dict[str, str]:
 
 
 def check_output(path: Path) -> None:
-    from pipbench.harness.delivery import writable
+    from pipbench.harness.store.delivery import writable
 
     if path.is_dir():
         raise InputError(f"{path} is a folder; name the file to write.")

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
+from pipbench.core.errors import InputError, canonical, choose, unknown
 from pipbench.harness.cli import common
 from pipbench.harness.cli.submissions import verified_records
-from pipbench.leaderboard.markup import markdown_table, markdown_text, one_line
+from pipbench.leaderboard.render.markup import markdown_table, markdown_text, one_line
 from pipbench.methods.registry import METHODS, get_method
-from pipbench.problems.errors import InputError, canonical, choose, unknown
 
 SHORTEST_ID = 6
 ONLY_PUBLISHED = "@published"
@@ -32,7 +32,7 @@ def compare(
     published: common.PublishedOption = True,
 ) -> None:
     """Say on each problem whether B is better than A, worse, or not clearly different."""
-    from pipbench.leaderboard.comparison import compare_records, comparison_table
+    from pipbench.leaderboard.ranking.comparison import compare_records, comparison_table
 
     stored = cache(_stored_records)
     sides = [_records(side, stored, problems) for side in (a, b)]
@@ -91,7 +91,7 @@ def _gate(comparison: dict[str, Any]) -> None:
 
 
 def _stored_records() -> list[dict[str, Any]]:
-    from pipbench.harness.delivery import existing_store
+    from pipbench.harness.store.delivery import existing_store
 
     return store.records() if (store := existing_store()) else []
 

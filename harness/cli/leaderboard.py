@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
+from pipbench.core.errors import InputError, StoreError, choose, unknown
+from pipbench.core.files import home, replacing
 from pipbench.harness.cli import common
 from pipbench.methods.registry import get_method
-from pipbench.problems.errors import InputError, StoreError, choose, unknown
-from pipbench.problems.files import home, replacing
 from pipbench.problems.registry import PROBLEMS, get_problem
 
 EMPTY = (
@@ -37,14 +37,14 @@ def leaderboard(
     published: common.PublishedOption = True,
 ) -> None:
     """Print the ranking, and write it as index.html and as CSV, Markdown and LaTeX tables."""
-    from pipbench.harness.delivery import existing_store, tell, writable
-    from pipbench.leaderboard import exports, fields
-    from pipbench.leaderboard.board import make_board
-    from pipbench.leaderboard.entries import PUBLISHED
-    from pipbench.leaderboard.page import render_page
+    from pipbench.harness.store.delivery import existing_store, tell, writable
     from pipbench.leaderboard.published import read_arrays, read_records
-    from pipbench.leaderboard.ranking import TRACKS
-    from pipbench.leaderboard.rows import overall_table
+    from pipbench.leaderboard.ranking.board import make_board
+    from pipbench.leaderboard.ranking.entries import PUBLISHED
+    from pipbench.leaderboard.ranking.rules import TRACKS
+    from pipbench.leaderboard.render import exports, fields
+    from pipbench.leaderboard.render.page import render_page
+    from pipbench.leaderboard.render.rows import overall_table
 
     tracks = [choose("track", track, TRACKS)] if track else []
     folder, store = writable(output or home() / "leaderboard"), existing_store()

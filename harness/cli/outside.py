@@ -18,7 +18,7 @@ def export(
 ) -> None:
     """Write a task as .npz or .mat, without its test labels, to solve in another language."""
     from pipbench.harness.exchange.tasks import export_task
-    from pipbench.harness.plan import checked_k, checked_seed
+    from pipbench.harness.running.plan import checked_k, checked_seed
 
     common.check_output(output)
     with common.stdout_reserved():
@@ -42,9 +42,9 @@ def score(
     as_json: common.JsonOption = False,
 ) -> None:
     """Score and log predictions for an exported task. Give the --k and --seed of the export."""
-    from pipbench.harness.delivery import Destination
     from pipbench.harness.exchange.predictions import score_predictions
-    from pipbench.harness.plan import checked_k, checked_seed
+    from pipbench.harness.running.plan import checked_k, checked_seed
+    from pipbench.harness.store.delivery import Destination
 
     with common.stdout_reserved():
         posed = get_problem(problem)

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from pipbench.core.errors import InputError, StoreError
+from pipbench.core.files import replacing
 from pipbench.harness.cli import common
-from pipbench.leaderboard.markup import markdown_table, markdown_text
+from pipbench.leaderboard.render.markup import markdown_table, markdown_text
 from pipbench.methods.settings import number
-from pipbench.problems.errors import InputError, StoreError
-from pipbench.problems.files import replacing
 
 if TYPE_CHECKING:
     from pipbench.harness.gate.rounds import Command
@@ -46,7 +46,7 @@ def regress(
     """Exit 1 if a method is slower or less accurate in the working tree than at a git revision."""
     from pipbench.harness.gate import server
     from pipbench.harness.gate.trees import git
-    from pipbench.harness.plan import make_plan
+    from pipbench.harness.running.plan import make_plan
 
     options: dict[str, Any] = {"k": k, "seed": seed, "budget": budget, "device": device}
     root = Path(git("rev-parse", "--show-toplevel")).resolve()
@@ -86,11 +86,11 @@ def run_gate(
     device: Any = None,
     waived: Collection[str] = (),
 ) -> None:
-    from pipbench.harness.delivery import writable
     from pipbench.harness.gate.rounds import measure_both
     from pipbench.harness.gate.trees import trees
-    from pipbench.leaderboard.gate import FAILING, decide, gate_table
-    from pipbench.leaderboard.verdicts import Thresholds
+    from pipbench.harness.store.delivery import writable
+    from pipbench.leaderboard.ranking.gate import FAILING, decide, gate_table
+    from pipbench.leaderboard.ranking.verdicts import Thresholds
 
     thresholds = Thresholds(
         number("--time-threshold", time_threshold, 1.01, 1e6, whole=False),
@@ -127,11 +127,11 @@ def run_gate(
 
 
 def _log_history(pair: Any, outcomes: list[Any], thresholds: Any, prefix: str, device: Any) -> None:
-    from pipbench.harness.delivery import open_store, tell
-    from pipbench.harness.devices import find_device
-    from pipbench.harness.environment import hardware_name
-    from pipbench.harness.records import new_stamp
-    from pipbench.leaderboard.gate import seconds_of
+    from pipbench.harness.running.devices import find_device
+    from pipbench.harness.running.environment import hardware_name
+    from pipbench.harness.running.records import new_stamp
+    from pipbench.harness.store.delivery import open_store, tell
+    from pipbench.leaderboard.ranking.gate import seconds_of
 
     hardware = hardware_name(device or find_device(None))
     try:

@@ -6,7 +6,7 @@ from typing import Any
 import typer
 
 from pipbench.harness.cli import common
-from pipbench.leaderboard.units import MISSING, bytes_text, error_text, seconds_text
+from pipbench.leaderboard.render.units import MISSING, bytes_text, error_text, seconds_text
 
 
 def report(record: dict[str, Any], where: str, as_json: bool) -> None:
@@ -58,7 +58,7 @@ def _print_summary(record: dict[str, Any]) -> None:
 def _print_rank(record: dict[str, Any]) -> None:
     """Where the run stands among the published results. These are all on the test split."""
     from pipbench.leaderboard.published import places_with
-    from pipbench.leaderboard.ranking import FEW_SHOT, TRACKS, on_track
+    from pipbench.leaderboard.ranking.rules import FEW_SHOT, TRACKS, on_track
 
     track = "few-shot" if 0 < record["k"] <= FEW_SHOT else "full"
     places = [place for place in places_with(record, track) if place.entry.status == "ok"]

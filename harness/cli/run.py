@@ -24,9 +24,9 @@ def run(
     as_json: common.JsonOption = False,
 ) -> None:
     """Train a method, solve the unseen instances, and log the errors and times."""
-    from pipbench.harness.delivery import Destination
-    from pipbench.harness.measure import measure
-    from pipbench.harness.plan import make_plan
+    from pipbench.harness.running.measure import measure
+    from pipbench.harness.running.plan import make_plan
+    from pipbench.harness.store.delivery import Destination
 
     with common.stdout_reserved():
         plan = make_plan(

@@ -7,10 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
+from pipbench.core.errors import InputError, choose
 from pipbench.harness.cli import common
-from pipbench.leaderboard.units import error_text
+from pipbench.leaderboard.render.units import error_text
 from pipbench.methods.registry import get_method
-from pipbench.problems.errors import InputError, choose
 from pipbench.problems.registry import PROBLEMS, get_problem
 
 
@@ -26,9 +26,9 @@ def submit(
     ] = None,
 ) -> None:
     """Pack the latest of each of a method's runs, failed ones too, into one file."""
-    from pipbench.harness.delivery import open_store
+    from pipbench.core.identity import latest
     from pipbench.harness.exchange.submission import write_submission
-    from pipbench.harness.identity import latest
+    from pipbench.harness.store.delivery import open_store
 
     common.check_output(output)
     name = common.name_of(method, get_method)
@@ -91,10 +91,10 @@ def add(
     problems: common.ExtraProblems = None,
 ) -> None:
     """Verify files, then put their runs into this store. If any is rejected, none is added."""
-    from pipbench.harness.delivery import open_store, outbox, writable
+    from pipbench.core.result_file import write_result
     from pipbench.harness.exchange.submission import verified_results
     from pipbench.harness.exchange.verification import Verifier
-    from pipbench.harness.results import write_result
+    from pipbench.harness.store.delivery import open_store, outbox, writable
 
     with (
         common.stdout_reserved(),

@@ -5,12 +5,12 @@ from typing import Annotated, Any
 
 import typer
 
+from pipbench.core.errors import choose
 from pipbench.harness.cli import common
 from pipbench.harness.sweep.suite import read_suite
-from pipbench.leaderboard.markup import one_line
-from pipbench.leaderboard.units import error_text
+from pipbench.leaderboard.render.markup import one_line
+from pipbench.leaderboard.render.units import error_text
 from pipbench.methods.settings import as_text, number
-from pipbench.problems.errors import choose
 
 
 def sweep(
@@ -42,7 +42,7 @@ def sweep(
     import jax
 
     jax.config.update("jax_platforms", "cpu")  # The GPUs are for the runs' own processes.
-    from pipbench.harness.delivery import Destination, tell
+    from pipbench.harness.store.delivery import Destination, tell
     from pipbench.harness.sweep import driver
     from pipbench.harness.sweep.executors import executor
 

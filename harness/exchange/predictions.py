@@ -9,10 +9,10 @@ import numpy as np
 from scipy.io import loadmat, whosmat
 from scipy.io.matlab import MatReadError
 
-from pipbench.harness import archives
+from pipbench.core import archives
+from pipbench.core.result_file import Result
 from pipbench.harness.exchange.schema import checked_record
-from pipbench.harness.records import blank_record, is_open_budget, scored
-from pipbench.harness.results import Result
+from pipbench.harness.running.records import blank_record, is_open_budget, scored
 from pipbench.methods.registry import FAMILIES
 from pipbench.problems import InputError, Problem
 from pipbench.problems.problem import checked_name

@@ -5,12 +5,12 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from pipbench.harness.archives import open_archive, read_json
+from pipbench.core.archives import open_archive, read_json
+from pipbench.core.errors import InputError, Rejected
+from pipbench.core.files import replacing
+from pipbench.core.result_file import FORMAT, Record, Result, add_result, check_format, result_in
 from pipbench.harness.exchange.schema import Manifest, checked_record, validated
 from pipbench.harness.exchange.verification import Verifier
-from pipbench.harness.results import FORMAT, Record, Result, add_result, check_format, result_in
-from pipbench.problems.errors import InputError, Rejected
-from pipbench.problems.files import replacing
 
 MANIFEST = "submission.json"
 

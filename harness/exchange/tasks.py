@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.io import savemat
 
+from pipbench.core.files import replacing
 from pipbench.problems import InputError, Problem
-from pipbench.problems.files import replacing
 from pipbench.problems.numpy_view import NumpyView
 
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from pipbench.harness.records import blank_record, is_open_budget, scored
-from pipbench.harness.results import MOST_CURVE_POINTS, Record, Result
-from pipbench.harness.scoring import failed_rows
+from pipbench.core.errors import Rejected
+from pipbench.core.result_file import MOST_CURVE_POINTS, Record, Result
+from pipbench.harness.running.records import blank_record, is_open_budget, scored
+from pipbench.harness.running.scoring import failed_rows
 from pipbench.problems import Problem, get_problem
-from pipbench.problems.errors import Rejected
 from pipbench.problems.registry import PROBLEMS
 
 ROUNDING = 1e-14

@@ -11,10 +11,10 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
+from pipbench.core.errors import InputError
+from pipbench.core.progress import progress
 from pipbench.harness.gate.trees import Tree
-from pipbench.harness.sources import source_hash
-from pipbench.problems.errors import InputError
-from pipbench.problems.progress import progress
+from pipbench.harness.running.sources import source_hash
 
 Command = Callable[[Tree], Sequence[str]]
 """How to start a `server.serve` process for a tree."""

@@ -75,7 +75,7 @@ def serve_method(method: str, problem: str, options: dict[str, Any], more: list[
         if name == "latency":
             timer(lambda: [solver.batch([one]) for one in instances[:3]])
             return {"items": len(instances[:3])}
-        from pipbench.harness.scoring import relative_errors
+        from pipbench.harness.running.scoring import relative_errors
 
         values = timer(lambda: solver.batch(instances))
         if np.isnan(values).all():

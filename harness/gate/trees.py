@@ -10,9 +10,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from pipbench.harness.environment import commit_of
-from pipbench.harness.sources import FOLDERS
-from pipbench.problems.errors import InputError
+from pipbench.core.errors import InputError
+from pipbench.harness.running.environment import commit_of
+from pipbench.harness.running.sources import FOLDERS
 
 
 class Tree(NamedTuple):

@@ -26,12 +26,12 @@ def _end_with_parent() -> None:
 
 def main(order_path: Path) -> None:
     _end_with_parent()
-    from pipbench.harness.devices import find_device
-    from pipbench.harness.environment import hardware_name
-    from pipbench.harness.measure import measure
-    from pipbench.harness.plan import make_plan
-    from pipbench.harness.results import write_result
-    from pipbench.problems.errors import InputError, describe
+    from pipbench.core.errors import InputError, describe
+    from pipbench.core.result_file import write_result
+    from pipbench.harness.running.devices import find_device
+    from pipbench.harness.running.environment import hardware_name
+    from pipbench.harness.running.measure import measure
+    from pipbench.harness.running.plan import make_plan
 
     order, folder = json.loads(order_path.read_text()), order_path.parent
     try:

@@ -7,17 +7,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from pipbench.harness.delivery import Destination
-from pipbench.harness.identity import identity, latest
-from pipbench.harness.measure import planned_record
-from pipbench.harness.plan import Plan, make_plan
-from pipbench.harness.records import new_stamp
-from pipbench.harness.results import Record, Result, plain, read_result
-from pipbench.harness.sources import FOLDERS
+from pipbench.core.errors import InputError, describe
+from pipbench.core.identity import identity, latest
+from pipbench.core.result_file import Record, Result, plain, read_result
+from pipbench.harness.running.measure import planned_record
+from pipbench.harness.running.plan import Plan, make_plan
+from pipbench.harness.running.records import new_stamp
+from pipbench.harness.running.sources import FOLDERS
+from pipbench.harness.store.delivery import Destination
 from pipbench.harness.sweep.executors import Executor
 from pipbench.harness.sweep.isolation import Order
 from pipbench.harness.sweep.suite import Request
-from pipbench.problems.errors import InputError, describe
 
 OWN_FILES = Path(__file__).resolve().parents[2]
 

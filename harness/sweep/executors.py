@@ -8,9 +8,9 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, Protocol
 
-from pipbench.harness.delivery import tell
+from pipbench.core.errors import InputError, SolveError, describe
+from pipbench.harness.store.delivery import tell
 from pipbench.harness.sweep.isolation import Order, Reply, carry_out
-from pipbench.problems.errors import InputError, SolveError, describe
 
 CONNECT_SECONDS = 10
 

@@ -8,9 +8,9 @@ from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pipbench.core.errors import InputError, canonical, choose
 from pipbench.methods.registry import METHODS
 from pipbench.methods.settings import number
-from pipbench.problems.errors import InputError, canonical, choose
 from pipbench.problems.registry import PROBLEMS
 
 SUITES = {

@@ -8,11 +8,11 @@ import numpy as np
 from scipy.linalg import qr
 from scipy.spatial.distance import cdist
 
+from pipbench.core.errors import SolveError
+from pipbench.core.progress import progress
 from pipbench.methods.newton.checked import FullSolver
 from pipbench.methods.newton.wide import WideBody
 from pipbench.methods.solver import Learned
-from pipbench.problems.errors import SolveError
-from pipbench.problems.progress import progress
 from pipbench.problems.symbols import Floats
 
 JACOBIANS = 6

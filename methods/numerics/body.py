@@ -12,11 +12,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from pipbench.core.errors import InputError
 from pipbench.methods.numerics.activations import ACTIVATIONS
 from pipbench.methods.numerics.warp import Warp
 from pipbench.methods.settings import setting
 from pipbench.problems.equation import Equation
-from pipbench.problems.errors import InputError
 from pipbench.problems.symbols import Array, Jet
 
 Weights: TypeAlias = Any

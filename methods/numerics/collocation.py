@@ -10,11 +10,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from pipbench.core.errors import InputError
 from pipbench.methods.numerics.body import Features, per_axis
 from pipbench.methods.settings import setting
 from pipbench.problems.domain import Axis, tensor_points
 from pipbench.problems.equation import Equation, Perturbation
-from pipbench.problems.errors import InputError
 from pipbench.problems.symbols import Array, Floats, Jet
 
 AUTOMATIC_POINTS = {1: 160, 2: 40, 3: 14}

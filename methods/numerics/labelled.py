@@ -9,13 +9,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from pipbench.core.errors import SolveError
+from pipbench.core.progress import progress
 from pipbench.methods.method import Task
 from pipbench.methods.numerics.body import Body, Features, Weights
 from pipbench.methods.numerics.head import Head, HeadSettings, Lambdas
 from pipbench.methods.settings import setting
 from pipbench.methods.solver import Learned
-from pipbench.problems.errors import SolveError
-from pipbench.problems.progress import progress
 from pipbench.problems.symbols import Array
 
 

@@ -10,10 +10,10 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from pipbench.core.errors import SolveError
+from pipbench.core.progress import progress
 from pipbench.methods.method import Task
 from pipbench.methods.settings import setting
-from pipbench.problems.errors import SolveError
-from pipbench.problems.progress import progress
 
 REPORTS = 100
 

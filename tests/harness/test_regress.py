@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support import cli
 
-from pipbench.harness.delivery import open_store
+from pipbench.harness.store.delivery import open_store
 
 GATE = ("regress", "HEAD", "--problem", "poisson", "--time-threshold", 1e6, "--no-fit")
 METHOD = """

@@ -14,9 +14,9 @@ from support import cli, cli_json
 
 from bench.programs import PIPBENCH
 from pipbench.harness import run
-from pipbench.harness.plan import make_plan
-from pipbench.harness.sharing import sharing
-from pipbench.harness.timing import covered, stopwatch
+from pipbench.harness.running.plan import make_plan
+from pipbench.harness.running.sharing import sharing
+from pipbench.harness.running.timing import covered, stopwatch
 from pipbench.methods import get_method
 from pipbench.methods.pil import PilSettings
 from pipbench.methods.settings import as_text, checked

@@ -14,9 +14,9 @@ from support import background, cli, cli_json, free_port, listening, wait_for
 
 from bench.programs import PIPBENCH
 from bench.stores import multiply_runs
-from pipbench.harness.delivery import open_store
-from pipbench.harness.store import Store
-from pipbench.harness.tracking import server_trouble
+from pipbench.harness.store.client import Store
+from pipbench.harness.store.delivery import open_store
+from pipbench.harness.store.tracking import server_trouble
 
 NOISY = ["run", "-m", "toys.py:Noisy", "-p", "poisson", "--budget", "smoke"]
 
@@ -53,7 +53,8 @@ def test_eight_runs_started_at_once_on_a_new_store_all_land(toys):
 def test_a_kill_while_logging_ranks_nothing_and_the_run_lands_later_once(stored, toys, step):
     script = f"""
 import os, sys
-from pipbench.harness import cli, store
+from pipbench.harness import cli
+from pipbench.harness.store import client as store
 store.MlflowClient.{step} = lambda *a, **k: os.kill(os.getpid(), 9)
 cli.main()
 """

@@ -8,8 +8,8 @@ import pytest
 from support import DATA, EXAMPLE_PROBLEM, cli, cli_json, rewrite
 
 from bench.stores import multiply_runs
-from pipbench.harness import archives
-from pipbench.harness.delivery import open_store
+from pipbench.core import archives
+from pipbench.harness.store.delivery import open_store
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import pytest
 from support import background, cli, free_port, listening, wait_for
 
 from bench.programs import PIPBENCH
-from pipbench.harness.results import read_result
+from pipbench.core.result_file import read_result
 from pipbench.harness.sweep.driver import make_jobs, still_needed
 from pipbench.harness.sweep.isolation import Order, carry_out
 from pipbench.harness.sweep.suite import SUITES, read_suite

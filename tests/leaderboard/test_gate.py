@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from pipbench.leaderboard.gate import decide
-from pipbench.leaderboard.verdicts import Thresholds
+from pipbench.leaderboard.ranking.gate import decide
+from pipbench.leaderboard.ranking.verdicts import Thresholds
 
 LIMITS = Thresholds()
 

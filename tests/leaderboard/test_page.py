@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 from support import cli, cli_json, rewrite
 
 from bench.programs import CHROMIUM
-from pipbench.harness.delivery import open_store
+from pipbench.harness.store.delivery import open_store
 from pipbench.problems import get_problem
 
 HOSTILE = "</script><img src=x onerror=alert(1)><a href='https://example.org'>x</a>"

@@ -9,15 +9,15 @@ import pytest
 from support import PROBLEM_NAMES, cli, cli_json, made_up, rewrite
 
 from bench import publish
-from pipbench.harness.identity import identity
-from pipbench.harness.measure import measure
-from pipbench.harness.plan import make_plan
-from pipbench.harness.results import read_result, write_result
+from pipbench.core.identity import identity
+from pipbench.core.result_file import read_result, write_result
+from pipbench.harness.running.measure import measure
+from pipbench.harness.running.plan import make_plan
 from pipbench.harness.sweep.driver import Job
 from pipbench.leaderboard import published
-from pipbench.leaderboard.board import make_board
-from pipbench.leaderboard.comparison import compare_records
-from pipbench.leaderboard.rows import problem_rows
+from pipbench.leaderboard.ranking.board import make_board
+from pipbench.leaderboard.ranking.comparison import compare_records
+from pipbench.leaderboard.render.rows import problem_rows
 from pipbench.problems import get_problem
 
 

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import PROBLEM_NAMES, cli, crashed, made_up
 
-from pipbench.leaderboard import exports
-from pipbench.leaderboard.board import make_board
-from pipbench.leaderboard.cost import Point, pareto
-from pipbench.leaderboard.rows import overall_table, problem_rows
+from pipbench.leaderboard.ranking.board import make_board
+from pipbench.leaderboard.ranking.cost import Point, pareto
+from pipbench.leaderboard.render import exports
+from pipbench.leaderboard.render.rows import overall_table, problem_rows
 
 
 def ranks(records, problem="poisson", track="full"):

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import crashed, made_up
 
-from pipbench.leaderboard.comparison import compare_records
-from pipbench.leaderboard.statistics import mean_interval, ratio_interval
+from pipbench.leaderboard.ranking.comparison import compare_records
+from pipbench.leaderboard.ranking.statistics import mean_interval, ratio_interval
 
 TRIALS = 1000
 

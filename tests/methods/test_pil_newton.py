@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support import instances, mean_error, relative
 
 from pipbench.harness import fit
-from pipbench.harness.plan import make_plan
+from pipbench.harness.running.plan import make_plan
 from pipbench.methods.newton import ON_FULL_HEAD
 from pipbench.methods.newton.tucker import compressed, expanded
 from pipbench.methods.numerics.body import Body, BodySettings

@@ -1,0 +1,1 @@
+"""One run under the protocol, from its plan to its scored record."""

@@ -1,0 +1,144 @@
+"""A checked request for one run. What can be refused is refused here, before training."""
+
+import os
+import shlex
+import sys
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from pipbench.core.errors import choose, describe
+from pipbench.harness.running.devices import find_device, memory_limit
+from pipbench.harness.running.sources import source_files
+from pipbench.methods import Method, get_method
+from pipbench.methods.registry import METHODS
+from pipbench.methods.settings import BUDGETS, as_text, checked, defaults, number
+from pipbench.problems import InputError, Problem, get_problem
+from pipbench.problems.registry import PROBLEMS
+
+MOST_SEED = 2**32 - 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    method: Method
+    problem: Problem
+    method_spec: str
+    problem_spec: str
+    k: int
+    """0 if the method uses no labels."""
+    seed: int
+    """0 if no seed would change anything."""
+    seed_matters: bool
+    budget: str
+    split: str
+    settings: Any
+    overrides: dict[str, Any]
+    """The settings that differ from the method's defaults."""
+    device: Any
+    objection: str | None
+
+    @property
+    def settings_table(self) -> dict[str, Any]:
+        return asdict(self.settings)
+
+    @property
+    def sources(self) -> list[Path]:
+        """The files of code that decide this run's outcome."""
+        modules: list[str | None] = [
+            type(self.method).__module__,
+            "pipbench.harness.running.scoring",
+        ]
+        modules += [PROBLEMS.module_of(self.problem_spec), METHODS.module_of(self.method_spec)]
+        return source_files(name for name in modules if name)
+
+    @property
+    def command(self) -> str:
+        words = ["pipbench", "run", "--method", self.method_spec, "--problem", self.problem_spec]
+        options = {
+            "--k": self.k if self.k not in (0, self.problem.pool) else None,
+            "--seed": self.seed or None,
+            "--budget": self.budget if self.budget != "standard" else None,
+            "--split": self.split if self.split != "test" else None,
+            "--device": "gpu" if self.device.platform != "cpu" else None,
+        }
+        words += [str(word) for pair in options.items() if pair[1] is not None for word in pair]
+        for name, value in self.overrides.items():
+            words += ["--set", f"{name}={as_text(value)}"]
+        return shlex.join(words)
+
+
+def _spec_of(method: Method) -> str:
+    """How the command line would name a method that was given as an object."""
+    kind = type(method)
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    if method.name in METHODS.built_in or not file or kind.__qualname__ != kind.__name__:
+        return method.name
+    if kind.__module__ != "__main__" and not kind.__module__.startswith("file_"):
+        return f"{kind.__module__}:{kind.__name__}"
+    return f"{os.path.relpath(file)}:{kind.__name__}" if file.endswith(".py") else method.name
+
+
+def checked_k(problem: Problem, k: int | None, least: int = 0) -> int:
+    what = f"K, for the pool of {problem.pool} that {problem.name} has,"
+    return int(number(what, problem.pool if k is None else k, least, problem.pool, whole=True))
+
+
+def checked_seed(seed: int) -> int:
+    return int(number("The seed", seed, 0, MOST_SEED, whole=True))
+
+
+def make_plan(
+    method: str | Method | type[Method],
+    problem: str | Problem,
+    *,
+    k: int | None = None,
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+    budget: str = "standard",
+    split: str = "test",
+    device: str | None = None,
+    runs_here: bool = True,
+) -> Plan:
+    """With `runs_here` false, this machine's memory is no reason to refuse."""
+    budget, split = (
+        choose("budget", budget, BUDGETS),
+        choose("split", split, ("test", "validation")),
+    )
+    seed = checked_seed(seed)
+    entry, posed, found = get_method(method), get_problem(problem), find_device(device)
+    posed.instances(split)
+    try:
+        base = defaults(entry.Settings, entry.tuned, posed.name, budget)
+        given = checked(entry.Settings, settings or {})
+        typed = entry.Settings(**(base | given))
+        labelled = int(entry.needs_labels(posed.equation, typed))
+        k = checked_k(posed, k, least=labelled) * labelled
+        objection, deterministic = entry.objection(posed.equation), entry.is_deterministic(typed)
+        needed = 0.0 if objection else entry.memory(posed.equation, typed, k)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"{entry.name} rejects its settings: {describe(error)}") from error
+    if runs_here and needed > memory_limit(found):
+        raise InputError(
+            f"These settings need about {needed / 1e9:,.0f} GB of memory, and the "
+            f"{found.platform.upper()} has {memory_limit(found) / 1e9:,.0f} GB."
+        )
+    seed_matters = not (objection or (deterministic and k in (0, posed.pool)))
+    return Plan(
+        method=entry,
+        problem=posed,
+        method_spec=method if isinstance(method, str) else _spec_of(entry),
+        problem_spec=problem if isinstance(problem, str) else posed.name,
+        k=0 if objection else k,
+        seed=seed if seed_matters else 0,
+        seed_matters=seed_matters,
+        budget=budget,
+        split=split,
+        settings=typed,
+        overrides={name: value for name, value in given.items() if value != base[name]},
+        device=found,
+        objection=objection,
+    )

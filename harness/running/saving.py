@@ -1,0 +1,69 @@
+"""The saved-solver file: a zip of `solver.json` and the arrays that the method learned."""
+
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from flax.traverse_util import flatten_dict, unflatten_dict
+
+from pipbench.core.archives import open_archive, read_json, read_member_array, write_arrays
+from pipbench.core.errors import InputError
+from pipbench.core.files import replacing
+from pipbench.core.result_file import FORMAT, check_format
+from pipbench.harness.running.plan import Plan, make_plan
+from pipbench.methods import Saveable
+from pipbench.methods.solver import Learned
+from pipbench.problems.problem import checked_name
+
+HEADER = "solver.json"
+KEYS = {
+    "method": str,
+    "problem": str,
+    "problem_version": str,
+    "k": int,
+    "seed": int,
+    "settings": dict,
+}
+
+
+def write_solver(path: Path, plan: Plan, learned: Learned | None) -> None:
+    if learned is None:
+        raise InputError(f"{plan.method.name} cannot be saved: make it a subclass of Saveable.")
+    header = {
+        "format": FORMAT,
+        "method": plan.method.name,
+        "problem": plan.problem.name,
+        "problem_version": plan.problem.edition,
+        "k": plan.k,
+        "seed": plan.seed,
+        "settings": plan.settings_table,
+    }
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(HEADER, json.dumps(header, indent=1))
+        write_arrays(archive, flatten_dict(learned, sep="/"))
+
+
+def read_solver(path: Path, method: Any, problem: Any, device: str | None) -> tuple[Plan, Learned]:
+    with open_archive(path, path) as archive:
+        header = read_json(archive, HEADER, path)
+        check_format(header.get("format"), path)
+        names = [name for name in archive.namelist() if name.endswith(".npy")]
+        arrays = {name[:-4]: read_member_array(archive, name, path) for name in names}
+    for key, kind in KEYS.items():
+        if not isinstance(header.get(key), kind):
+            raise InputError(f"{path} has no valid {key!r}.")
+    plan = make_plan(
+        method or checked_name("method", header["method"]),
+        problem or checked_name("problem", header["problem"]),
+        k=header["k"] or None,
+        seed=header["seed"],
+        settings=header["settings"],
+        device=device,
+    )
+    found = (plan.method.name, plan.problem.name, plan.problem.edition)
+    saved = (header["method"], header["problem"], header["problem_version"])
+    if found != saved or not isinstance(plan.method, Saveable):
+        wanted = "{} on {}, version {}"
+        raise InputError(f"{path} holds {wanted.format(*saved)}, not {wanted.format(*found)}.")
+    return plan, dict(unflatten_dict(arrays, sep="/"))

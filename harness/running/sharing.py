@@ -1,0 +1,37 @@
+"""Notices when two of a user's runs use one device at once, which spoils the times of both."""
+
+import fcntl
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pipbench.harness.running.devices import usable_cores
+
+
+@contextmanager
+def sharing(device: Any) -> Iterator[Callable[[], bool]]:
+    """Yields a function that says whether another run has overlapped this block so far.
+
+    Every run holds a shared lock on the device's file, and adds a byte to it as it starts. An
+    earlier run shows as a lock, and a later one as a byte.
+    """
+    gpu = (device.id, os.environ.get("CUDA_VISIBLE_DEVICES"), os.environ.get("SLURM_JOB_ID"))
+    identity = repr(usable_cores() if device.platform == "cpu" else gpu).encode()
+    name = f"pipbench-{os.getuid()}-{hashlib.sha256(identity).hexdigest()[:12]}"
+    flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW
+    descriptor = os.open(Path(tempfile.gettempdir(), name), flags, 0o600)
+    try:
+        size, occupied = os.fstat(descriptor).st_size, False
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            occupied = True
+        fcntl.flock(descriptor, fcntl.LOCK_SH)
+        os.write(descriptor, b".")
+        yield lambda: occupied or os.fstat(descriptor).st_size != size + 1
+    finally:
+        os.close(descriptor)

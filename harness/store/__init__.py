@@ -1,0 +1,1 @@
+"""Where finished runs are kept: a folder of result files, or MLflow."""

@@ -1,0 +1,1 @@
+"""From records to entries, ranks, comparisons and the gate's verdicts."""

@@ -1,0 +1,93 @@
+"""The whole leaderboard: every problem and track, ranked from a store's records."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from pipbench.leaderboard.ranking.cost import Point, pareto, point_of
+from pipbench.leaderboard.ranking.entries import Entry, Record
+from pipbench.leaderboard.ranking.rules import TRACKS, Place, Standing, on_track, overall, places
+from pipbench.leaderboard.ranking.table import entries_of, frame_of, rankable
+
+
+@dataclass(frozen=True)
+class Board:
+    entries: Mapping[str, Sequence[Entry]]
+    """By problem: every K, and every variant of the settings."""
+    scored: Sequence[str]
+    """The problems that the overall score is taken over."""
+    places: Mapping[str, Mapping[str, Sequence[Place]]]
+    """By track, then problem."""
+    overall: Mapping[str, Sequence[Standing]]
+    hardware: Sequence[str]
+    """One's own before that of the published results, and then the most used first."""
+    classical: Mapping[str, Sequence[Entry]]
+    """By problem: our own classical solver at every resolution."""
+
+    def version(self, problem: str) -> str:
+        return str(self.entries[problem][0].last["problem_version"])
+
+    def classical_curve(self, problem: str, hardware: str | None, measure: str) -> list[Point]:
+        return pareto(point_of(entry, hardware, measure) for entry in self.classical[problem])
+
+    @property
+    def published(self) -> list[Record]:
+        entries = (entry for entries in self.entries.values() for entry in entries)
+        return [record for entry in entries if entry.is_published for record in entry.tries]
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys([*self.scored, *self.entries]))
+
+
+def make_board(
+    records: Sequence[Record],
+    suite: Sequence[str],
+    *,
+    methods: Collection[str] = (),
+    problems: Sequence[str] = (),
+    tracks: Collection[str] = (),
+) -> Board:
+    """`suite` names the standard problems. Picking `methods` hides rows but changes no rank."""
+    found: dict[str, list[Entry]] = defaultdict(list)
+    for entry in entries_of(rankable(frame_of(records)), records):
+        found[entry.last["problem"]].append(entry)
+    order = problems or dict.fromkeys([*suite, *sorted(found)])
+    every = {problem: found[problem] for problem in order if problem in found}
+    scored = list(problems or suite)
+
+    def shown(entry: Entry) -> bool:
+        return not methods or entry.last["method"] in methods
+
+    def one_each(entries: list[Entry], track: str) -> list[Entry]:
+        """A method that has run both with and without labels is there as it last ran."""
+        wanted = sorted(
+            (e for e in entries if on_track(e.last, track)), key=lambda e: e.last["created"]
+        )
+        return list({entry.label: entry for entry in wanted}.values())
+
+    ranked, standings = {}, {}
+    for track in (track for track in TRACKS if not tracks or track in tracks):
+        whole = {problem: places(one_each(entries, track)) for problem, entries in every.items()}
+        ranked[track] = {p: [x for x in row if shown(x.entry)] for p, row in whole.items()}
+        standings[track] = [
+            s for s in overall(whole, scored) if any(map(shown, s.entries.values()))
+        ]
+    visible = {p: kept for p, entries in every.items() if (kept := list(filter(shown, entries)))}
+    uses = Counter(
+        (entry.is_published, name)
+        for entries in visible.values()
+        for entry in entries
+        for name in entry.hardware
+    )
+    by_use = sorted(uses, key=lambda use: (use[0], -uses[use], use[1]))
+    return Board(
+        entries=visible,
+        scored=scored,
+        places=ranked,
+        overall=standings,
+        hardware=list(dict.fromkeys(name for _, name in by_use)),
+        classical={
+            p: [e for e in entries if e.name == "classical"] for p, entries in every.items()
+        },
+    )

@@ -1,0 +1,1 @@
+"""The ranking as text, tables, figures and a page."""
