@@ -1,6 +1,7 @@
 """`uv run nox` runs the tests and the static checks; `uv run nox --list` shows the rest."""
 
 import json
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -37,14 +38,40 @@ def imports(session: nox.Session) -> None:
 
 @nox.session
 def tests(session: nox.Session) -> None:
-    """The tests. Arguments after -- go to pytest."""
-    session.run("pytest", "-q", "-p", "no:benchmark", *(session.posargs or ["-n", "2"]))
+    """The quick tests. Arguments after -- go to pytest."""
+    _pytest(session, "not slow")
+
+
+@nox.session
+def slow(session: nox.Session) -> None:
+    """The tests that train networks, or start servers and many processes."""
+    _pytest(session, "slow")
+
+
+def _pytest(session: nox.Session, marks: str) -> None:
+    session.run(
+        "pytest", "-q", "-p", "no:benchmark", "-m", marks, *(session.posargs or ["-n", "2"])
+    )
 
 
 def _wheel(session: nox.Session, folder: str) -> str:
     """Built from a source archive, so that nothing left in `build/` can get into it."""
     session.run("uv", "build", "-q", "--out-dir", folder, str(ROOT), external=True)
     return str(next(Path(folder).glob("*.whl")))
+
+
+def _git_url(session: nox.Session, folder: str) -> str:
+    """Of a new repository with HEAD's files, since uv cannot install from a shallow clone."""
+    copy, author = Path(folder, "repository"), ["-c", "user.name=nox", "-c", "user.email=nox"]
+    for command in (
+        ["-C", str(ROOT), "archive", "-o", f"{copy}.zip", "HEAD"],
+        ["init", "-q", str(copy)],
+    ):
+        session.run("git", *command, external=True)
+    shutil.unpack_archive(f"{copy}.zip", copy)
+    for command in (["add", "."], [*author, "commit", "-q", "--no-gpg-sign", "-m", "HEAD"]):
+        session.run("git", "-C", str(copy), *command, external=True)
+    return f"pipbench @ git+{copy.as_uri()}"
 
 
 def _json_from(session: nox.Session, *arguments: str) -> dict[str, object]:
@@ -54,10 +81,10 @@ def _json_from(session: nox.Session, *arguments: str) -> dict[str, object]:
 
 @nox.session(python=PYTHONS, venv_backend="uv")
 def install(session: nox.Session) -> None:
-    """Installs a wheel, then the git URL of HEAD, and runs a smoke job outside the checkout."""
+    """Installs a wheel, then HEAD from a git URL, and runs a smoke job outside the checkout."""
     with tempfile.TemporaryDirectory() as folder, session.chdir(folder):
         session.env["PIPBENCH_HOME"] = str(Path(folder, "home"))
-        for source in (_wheel(session, folder), f"pipbench @ git+{ROOT.as_uri()}"):
+        for source in (_wheel(session, folder), _git_url(session, folder)):
             session.install("-q", "--reinstall-package", "pipbench", source)
             if (status := _json_from(session, *SMOKE_JOB)["status"]) != "ok":
                 session.error(f"The smoke job is {status}.")

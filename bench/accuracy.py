@@ -22,9 +22,9 @@ COMMITTED = Path(__file__).with_name("smoke_errors.json")
 
 def smoke_error(pair: tuple[str, str]) -> float | str:
     record = measure(make_plan(*pair, budget="smoke")).record
-    if record["status"] == "failed":
-        return f"failed: {record['reason']}"
-    return float(f"{record['error']['mean']:.3g}") if record["status"] == "ok" else record["status"]
+    if record.status == "failed":
+        return f"failed: {record.reason}"
+    return float(f"{record.error.mean:.3g}") if record.status == "ok" else record.status
 
 
 def main() -> int:

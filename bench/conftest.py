@@ -1,7 +1,6 @@
 import jax
 import pytest
 
-import pipbench.harness.running.devices  # noqa: F401  Sets JAX and OpenBLAS up as a run does.
 from pipbench.harness.running.timing import stopwatch
 
 

@@ -48,7 +48,7 @@ class Plugin:
             return self.fixture.extra_info
 
         def subjects() -> list[str]:
-            packages = iter_modules(import_module("pipbench").__path__, "pipbench.")
+            packages = iter_modules(list(import_module("pipbench").__path__)[:1], "pipbench.")
             return [str(import_module(package.name).__file__) for package in packages]
 
         self.serve(list(items), run, subjects)

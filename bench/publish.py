@@ -2,8 +2,9 @@
 
     python -m bench.publish [FOLDER...]
 
-The folders are those of `pipbench sweep SUITE --out FOLDER`. Only runs that a published suite asks
-for are taken, made with today's code at a clean commit. Each replaces its earlier try.
+The folders are those of `pipbench sweep SUITE --out FOLDER`. Runs are taken only if they were made
+with today's code at a clean commit and, on a CPU, if a published suite asks for them. Each replaces
+its earlier try. A GPU's run is replaced only by a later one on the same hardware.
 """
 
 import sys
@@ -11,17 +12,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from pipbench.core.identity import identity, latest
-from pipbench.core.result_file import Record, read_result
+from pipbench.core.identity import current, entries_in, request_of
+from pipbench.core.record import Record
+from pipbench.core.result_file import PICTURE_ARRAYS, Result, read_result
 from pipbench.harness.exchange.verification import Verifier
-from pipbench.harness.sweep.driver import Job, make_jobs
+from pipbench.harness.sweep.driver import Job, exact_run, make_jobs
 from pipbench.harness.sweep.suite import read_suite
 from pipbench.leaderboard import published
 from pipbench.leaderboard.ranking.rules import TRACKS, on_track
-from pipbench.leaderboard.render import fields
 
 SUITES = ("standard", "paper", "chebyshev", "work-precision")
-CODE = ("settings", "source_hash")
 
 
 def wanted_jobs() -> list[Job]:
@@ -29,58 +29,58 @@ def wanted_jobs() -> list[Job]:
 
 
 def publish(folders: Sequence[Path], jobs: Sequence[Job]) -> None:
-    today = {identity(job.record, *CODE) for job in jobs}
-    asked, verifier = {identity(job.record) for job in jobs}, Verifier()
-    records = [record for record in published.read_records() if identity(record) in asked]
-    known, files = {record["id"] for record in records}, {}
+    asked, verifier = {request_of(job.record) for job in jobs}, Verifier()
+    records = [r for r in published.read_records() if r.environment.gpu or request_of(r) in asked]
+    known, files = {record.id for record in records}, {}
     for path in sorted(path for folder in folders for path in folder.glob("*.npz")):
-        if (record := read_result(path, arrays=()).record)["id"] in known:
+        if (record := read_result(path, arrays=()).record).id in known:
             continue
-        if fault := _fault(record, today):
+        if fault := _fault(record, jobs):
             print(f"Left out {path.name}: {fault}.")
             continue
         verifier.rescored(read_result(path))
         records.append(published.summary_of(record))
-        files[record["id"]] = path
-    kept = sorted(latest(records, "hardware"), key=_order)
-    for problem, group in groupby(kept, key=lambda record: record["problem"]):
+        files[record.id] = path
+    write(records, files)
+
+
+def write(records: Sequence[Record], files: Mapping[str, Path]) -> None:
+    """`files` has the result file of each run that was not published before, by its id."""
+    for problem, group in groupby(sorted(current(records), key=_order), lambda run: run.problem):
         summaries = list(group)
-        published.write_problem(problem, summaries, _pictured(summaries, files))
+        published.write_problem(problem, summaries, list(_pictured(summaries, files)))
 
 
-def _fault(record: Record, today: set[str]) -> str | None:
-    commit = record["environment"].get("commit")
-    if identity(record, *CODE) not in today:
+def _fault(record: Record, jobs: Sequence[Job]) -> str | None:
+    commit = record.environment.commit
+    if record.environment.gpu:
+        if not any(job.record.source_hash == record.source_hash for job in jobs):
+            return "it was not made with today's code"
+    elif exact_run(record) not in (
+        exact_run(j.record) for j in jobs if j.record.code == record.code
+    ):
         return "no published suite asks for it, with today's code and settings"
-    if record["shared_device"]:
+    if record.shared_device:
         return "it shared its device"
     # A run whose process died has no environment, and is published as the failure that it is.
-    if record["environment"] and (commit is None or commit.endswith("-dirty")):
+    if record.environment.versions and (commit is None or commit.endswith("-dirty")):
         return "it was not made at a clean commit"
     return None
 
 
 def _order(record: Record) -> tuple[object, ...]:
-    return (
-        record["problem"],
-        record["method"],
-        record["k"],
-        str(record["overrides"]),
-        record["seed"],
-    )
+    return record.problem, record.method, record.k, str(record.overrides), record.seed
 
 
-def _pictured(
-    summaries: Sequence[Record], files: Mapping[str, Path]
-) -> Iterator[tuple[Record, published.Arrays]]:
+def _pictured(summaries: Sequence[Record], files: Mapping[str, Path]) -> Iterator[Result]:
     """The first seed that solved, of each entry on a track."""
-    solved = [r for r in summaries if r["status"] == "ok" and any(on_track(r, t) for t in TRACKS)]
-    for _, runs in groupby(solved, key=lambda record: (record["method"], record["k"])):
-        record = min(latest(runs), key=lambda run: run["seed"])
-        if record["id"] in files:
-            yield record, read_result(files[record["id"]], fields.ARRAYS).arrays
+    solved = [r for r in summaries if r.status == "ok" and any(on_track(r, t) for t in TRACKS)]
+    for _, tries in entries_in(solved):
+        record = min(reversed(tries), key=lambda run: run.seed)
+        if record.id in files:
+            yield Result(record, read_result(files[record.id], PICTURE_ARRAYS).arrays)
         elif arrays := published.read_arrays(record):
-            yield record, arrays
+            yield Result(record, arrays)
 
 
 def main(folders: Sequence[Path]) -> None:
@@ -89,10 +89,10 @@ def main(folders: Sequence[Path]) -> None:
         sys.exit(f"There is no folder {missing[0]}.")
     if folders:
         publish(folders, jobs)
-    records = published.read_records()
-    for title, keys in (("are missing", ()), ("are missing or from other code", CODE)):
-        done = {identity(record, *keys) for record in records}
-        left = [job for job in jobs if identity(job.record, *keys) not in done]
+    records = [record for record in published.read_records() if not record.environment.gpu]
+    for title, key in (("are missing", request_of), ("are missing or from other code", exact_run)):
+        done = set(map(key, records))
+        left = [job for job in jobs if key(job.record) not in done]
         print(f"{len(left)} of {len(jobs)} runs {title}.")
     print("".join(f"  {job.plan.command}\n" for job in left[:10]), end="")
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from pipbench.harness import fit
+from pipbench.harness.running.instances import NewInstances
 from pipbench.harness.running.scoring import relative_errors
 from pipbench.problems import get_problem
 
@@ -40,7 +41,8 @@ def case(name):
 @pytest.mark.parametrize("name", CASES)
 def test_solver(timed, benchmark, name, count):
     solver, instances, reference = case(name)
-    values = timed(solver.batch, instances[:count])
+    values, new = solver.batch(instances[:count]), NewInstances(solver.equation.space)
+    timed(lambda: solver.batch(new.take(count)))
     benchmark.extra_info["error"] = float(relative_errors(values, reference[:count]).mean())
 
 

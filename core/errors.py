@@ -4,6 +4,9 @@ import difflib
 import sysconfig
 import traceback
 from collections.abc import Iterable
+from types import FrameType
+
+from pipbench.core.privacy import without_secrets
 
 MOST_CHARACTERS = 2000
 _PYTHONS_OWN = (sysconfig.get_path("stdlib"), sysconfig.get_path("scripts"))
@@ -54,13 +57,18 @@ def describe(error: BaseException) -> str:
     """One message for an exception, with the line of the user's own code that led to it."""
     ours = isinstance(error, InputError | SolveError)
     message = str(error) if ours else f"{type(error).__name__}: {error}"
-    return message[:MOST_CHARACTERS] + users_line(error)
+    return without_secrets(message)[:MOST_CHARACTERS] + users_line(error)
 
 
 def users_line(error: BaseException) -> str:
+    return last_users_line(traceback.walk_tb(error.__traceback__))
+
+
+def last_users_line(frames: Iterable[tuple[FrameType, int]]) -> str:
+    """The innermost place in the user's own code, of frames given from the outermost."""
     places = [
         f" ({frame.f_code.co_filename}, line {line})"
-        for frame, line in traceback.walk_tb(error.__traceback__)
+        for frame, line in frames
         if is_users(
             frame.f_globals.get("__package__") or frame.f_globals.get("__name__", ""),
             frame.f_code.co_filename,
@@ -74,7 +82,8 @@ def is_users(module: str, file: str) -> bool:
     package = module.partition(".")[0]
     if package == "pipbench" or file.startswith("<"):
         return False
-    installed = (
-        "/site-packages/" in file or "/dist-packages/" in file or file.startswith(_PYTHONS_OWN)
-    )
-    return package in PLUGIN_PACKAGES or not installed
+    return package in PLUGIN_PACKAGES or not is_installed(file)
+
+
+def is_installed(file: str) -> bool:
+    return "/site-packages/" in file or "/dist-packages/" in file or file.startswith(_PYTHONS_OWN)

@@ -62,9 +62,12 @@ class Registry:
             return source
         return _file_module_name(Path(source).expanduser().resolve())
 
+    def is_built_in(self, name: str, candidate: object) -> bool:
+        return name in self.built_in and self.load(name)[1] is candidate
+
     def refuse_impostor(self, name: str, candidate: object) -> None:
         """Results are ranked by name, so a built-in name is for the built-in alone."""
-        if name in self.built_in and self.load(name)[1] is not candidate:
+        if name in self.built_in and not self.is_built_in(name, candidate):
             raise InputError(f"The name {name!r} belongs to a built-in {self.kind}; pick another.")
 
 

@@ -1,8 +1,7 @@
 """The portable result file: a zip of `record.json` and NumPy arrays, which `np.load` opens."""
 
-import json
 import zipfile
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeAlias
 
@@ -10,70 +9,62 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipbench.core.archives import open_archive, read_json, read_member_array, write_arrays
-from pipbench.core.errors import InputError
+from pipbench.core.codec import to_json
 from pipbench.core.files import replacing
+from pipbench.core.migrations import read_record
+from pipbench.core.record import Record
 
-FORMAT = 1
+RECORD = "record.json"
 MOST_CURVE_POINTS = 500
-ARRAYS = (
-    "predictions",
-    "off_grid",
-    "parameters",
-    "shown",
-    "shown_predictions",
-    "shown_references",
-    "curve",
-)
+PICTURE_ARRAYS = ("parameters", "shown", "shown_predictions", "shown_references")
+ARRAYS = ("predictions", "off_grid", "curve", *PICTURE_ARRAYS)
 
-Record: TypeAlias = dict[str, Any]
+Arrays: TypeAlias = dict[str, NDArray[np.float64]]
 
 
 class Result(NamedTuple):
     record: Record
-    arrays: dict[str, NDArray[np.float64]]
+    arrays: Arrays
 
 
-def plain(value: Any) -> Any:
-    """The value as it would be read back from JSON."""
-    return json.loads(json.dumps(value, allow_nan=False))
-
-
-def check_format(found: object, name: object) -> None:
-    if found != FORMAT:
-        raise InputError(f"{name} has format {found!r}; this pipbench reads format {FORMAT}.")
+def shown_misses(result: Result) -> NDArray[np.float64]:
+    """Prediction less reference, for each shown instance. A failed one predicts zero."""
+    record, arrays = result
+    failed = [[str(int(row)) in record.failures] for row in arrays["shown"]]
+    predictions = np.where(failed, 0.0, np.clip(arrays["shown_predictions"], -1e30, 1e30))
+    return predictions - arrays["shown_references"]
 
 
 def add_result(archive: zipfile.ZipFile, result: Result, prefix: str = "") -> None:
-    archive.writestr(f"{prefix}record.json", json.dumps(result.record, allow_nan=False))
+    archive.writestr(prefix + RECORD, to_json(result.record))
     write_arrays(archive, result.arrays, prefix)
 
 
-def result_in(
-    archive: zipfile.ZipFile, name: object, prefix: str = "", arrays: Collection[str] = ARRAYS
-) -> Result:
-    record = read_json(archive, f"{prefix}record.json", name)
-    check_format(record.get("format"), name)
-    members = set(archive.namelist())
-    return Result(
-        record,
-        {
-            array: read_member_array(archive, f"{prefix}{array}.npy", name).astype(
-                float, copy=False
-            )
-            for array in arrays
-            if f"{prefix}{array}.npy" in members
-        },
-    )
+def arrays_in(
+    archive: zipfile.ZipFile, name: object, prefix: str = "", wanted: Collection[str] = ARRAYS
+) -> Arrays:
+    members = {array: f"{prefix}{array}.npy" for array in wanted}
+    present = set(archive.namelist())
+    return {
+        array: read_member_array(archive, member, name).astype(float, copy=False)
+        for array, member in members.items()
+        if member in present
+    }
 
 
 def write_result(result: Result, folder: Path) -> Path:
     record = result.record
-    path = folder / f"{record['method']}_{record['problem']}_{record['id']}.npz"
+    path = folder / f"{record.method}_{record.problem}_{record.id}.npz"
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         add_result(archive, result)
     return path
 
 
-def read_result(source: Path | IO[bytes], arrays: Collection[str] = ARRAYS) -> Result:
+def read_result(
+    source: Path | IO[bytes],
+    arrays: Collection[str] = ARRAYS,
+    reader: Callable[[dict[str, Any], object], Record] = read_record,
+) -> Result:
     with open_archive(source, source) as archive:
-        return result_in(archive, source, arrays=arrays)
+        record = reader(read_json(archive, RECORD, source), source)
+        return Result(record, arrays_in(archive, source, wanted=arrays))

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pipbench.core.result_file import Record
+from pipbench.core.codec import to_plain
+from pipbench.core.progress import tell
 from pipbench.harness.running.devices import computing_on
 from pipbench.harness.running.fitted import Fitted, make_task, train
 from pipbench.harness.running.measure import measure
 from pipbench.harness.running.plan import make_plan
+from pipbench.harness.running.records import cautions
 from pipbench.harness.running.saving import read_solver
 from pipbench.harness.store.delivery import Destination
 from pipbench.methods import Method, Saveable
@@ -49,7 +51,8 @@ def load(
     plan, learned = read_solver(Path(path), method, problem, device)
     assert isinstance(plan.method, Saveable)
     with computing_on(plan.device):
-        solver = Fitted(plan, plan.method.build(plan.problem.equation, plan.settings, learned))
+        equation = plan.problem.equation.for_methods()
+        solver = Fitted(plan, plan.method.build(equation, plan.settings, learned))
     solver.solver.learned = learned
     solver.setup()
     return solver
@@ -66,7 +69,7 @@ def run(
     split: str = "test",
     device: str | None = None,
     out: str | Path | None = None,
-) -> Record:
+) -> dict[str, Any]:
     """Does what `pipbench run` does, and returns the record, whose `status` may be `failed`."""
     plan = make_plan(
         method,
@@ -80,5 +83,8 @@ def run(
     )
     destination = Destination(out)
     result = measure(plan)
-    destination.deliver(result)
-    return result.record
+    for caution in cautions(result.record):
+        tell(caution)
+    if not (receipt := destination.deliver(result, plan.references)).is_delivered:
+        tell(receipt.text)
+    return dict(to_plain(result.record))

@@ -1,12 +1,13 @@
 """What a method is: `fit`, which is given a task and returns a solver."""
 
+import time
 import tomllib
-from abc import ABC, abstractmethod
+from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.resources import files
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import jax
 import numpy as np
@@ -54,7 +55,28 @@ class Task(Generic[S]):
         return NumpyView(self.equation)
 
 
-class Method(ABC):
+class Creation(NamedTuple):
+    """How long a method's `__init__` took, what it was given, and the attributes that it set."""
+
+    seconds: float
+    arguments: list[Any]
+    attributes: dict[str, Any]
+
+
+class _TimedCreation(ABCMeta):
+    """Work in `__init__` is training too, wherever and whenever the method is created."""
+
+    def __call__(cls, *arguments: Any, **options: Any) -> Any:
+        start = time.perf_counter()
+        method = super().__call__(*arguments, **options)
+        seconds = time.perf_counter() - start
+        vars(method)["_creation"] = Creation(seconds, [arguments, options], dict(vars(method)))
+        return method
+
+
+class Method(metaclass=_TimedCreation):
+    _creation = Creation(0.0, [], {})
+
     name: str = ""
     """The name that results are ranked under. By default, the class's."""
     uses_labels: bool = True

@@ -42,6 +42,6 @@ PROBLEM = Problem(
     test=240,
     accuracy=1e-7,
     slow=True,
-    threads=8,
+    threads=None,
     training_limit=600.0,
 )

@@ -51,5 +51,5 @@ PROBLEM = Problem(
     test=34,
     accuracy=1e-11,
     slow=True,
-    threads=8,
+    threads=None,
 )

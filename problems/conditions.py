@@ -1,14 +1,15 @@
 """Boundary and initial conditions."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import ClassVar, Literal
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal
 
+import jax.numpy as jnp
 import numpy as np
 
 from pipbench.core.errors import choose
 from pipbench.problems.domain import Domain
-from pipbench.problems.symbols import Field, Floats
+from pipbench.problems.symbols import Field, Floats, Named
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,24 @@ class Face:
 
 def _pinned(points: Floats, axis: int, coordinate: float) -> Floats:
     return np.where(np.arange(points.shape[1]) == axis, coordinate, points)
+
+
+def on_boundary_only(condition: Value | Periodic, domain: Domain) -> Value | Periodic:
+    """The same condition, whose target gives a point inside the value on the nearest of its faces.
+
+    A target is often written as the solution itself, which holds everywhere.
+    """
+    if isinstance(condition, Periodic) or not callable(target := condition.target):
+        return condition
+    faces = list(faces_of(condition, domain, ()))
+    name, low, high = domain.letters[faces[0].axis], faces[0].coordinate, faces[-1].coordinate
+
+    def on_face(at: Named, p: Named) -> Any:
+        coordinates = {letter: getattr(at, letter) for letter in domain.letters}
+        coordinates[name] = jnp.where(2 * coordinates[name] <= low + high, low, high).astype(float)
+        return target(Named("axis", coordinates), p)
+
+    return replace(condition, target=on_face)
 
 
 def faces_of(

@@ -1,7 +1,7 @@
 """An equation's physics, stated once: linear(u) + nonlinear(u) = source, with conditions."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from pipbench.core.errors import InputError, unknown
-from pipbench.problems.conditions import Face, Periodic, Value, faces_of
+from pipbench.problems.conditions import Face, Periodic, Value, faces_of, on_boundary_only
 from pipbench.problems.domain import Axis, Domain
 from pipbench.problems.parameters import Parameter, ParameterSpace
 from pipbench.problems.symbols import Array, Field, Jet, Named, Term, Unknown
@@ -86,6 +86,11 @@ class Equation:
             grid, vector
         )
         return not all(np.isfinite(values).all() for values in jax.tree.leaves(known))
+
+    def for_methods(self) -> "Equation":
+        """A copy whose conditions hold boundary data alone."""
+        conditions = [on_boundary_only(condition, self.domain) for condition in self.conditions]
+        return replace(self, conditions=conditions)
 
     def named(self, vector: Array) -> Named:
         return Named("parameter", self.space.unpack(vector))

@@ -11,13 +11,15 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
-import jax
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pipbench.core.errors import InputError, SolveError, canonical, choose, describe
-from pipbench.problems.cache import cached_rows
+from pipbench.problems import workers
+from pipbench.problems.cache import Workers, cached_rows
+from pipbench.problems.cpu import on_cpu
 from pipbench.problems.equation import Equation
+from pipbench.problems.registry import PROBLEMS
 from pipbench.problems.stored import Stored
 from pipbench.problems.symbols import Field, Floats, Values
 
@@ -37,9 +39,10 @@ class Problem:
     """`solution(at, p)` is the reference, with arrays for coordinates; or give `Stored` arrays.
 
     `accuracy` bounds the reference's own relative error. `slow` references are cached on disk,
-    and computed on up to `threads` threads.
-    Raise `version` with any change that makes earlier scores incomparable. An entry that trains
-    for more than `training_limit` seconds is marked as open-budget.
+    and computed on up to `threads` threads, or with None on every core. Raise `version` with any
+    change to a built-in problem that makes earlier scores incomparable; a user's problem gets a
+    new version by itself. An entry that trains for more than `training_limit` seconds is marked
+    as open-budget.
     """
 
     name: str
@@ -49,7 +52,7 @@ class Problem:
     test: int | Sequence[Values] = 32
     accuracy: float = 1e-15
     slow: bool = False
-    threads: int = 1
+    threads: int | None = 1
     version: int = 1
     training_limit: float = 120.0
 
@@ -81,7 +84,7 @@ class Problem:
 
     @cached_property
     def edition(self) -> str:
-        """The version, with a digest of the grid and instances. Only equal editions compare."""
+        """The declared version, with a digest of the grid and the instances."""
         arrays = [self.grid, self.instances("pool"), self.instances("test")]
         arrays += self._stored[1:] if self._stored else []
         digest = hashlib.sha256(b"".join(array.astype("<f8").tobytes() for array in arrays))
@@ -119,14 +122,20 @@ class Problem:
             )
         return labels
 
+    def label(self, vector: Floats) -> Floats:
+        """One instance's reference on the grid, and then at the midpoints."""
+        return self._solve(np.concatenate([self.grid, self.midpoints]), vector)
+
     def _computed(self, split: str) -> Floats:
-        points = np.concatenate([self.grid, self.midpoints])
-        solve, vectors = partial(self._solve, points), self.instances(split)
+        solve, vectors = self.label, self.instances(split)
+        spread: Workers = partial(workers.threads, solve, self.threads)
+        if self.threads == 1 and PROBLEMS.is_built_in(self.name, self):
+            spread = partial(workers.processes, solve, self.name)
         try:
             if not self.slow:
                 return np.stack([solve(vector) for vector in vectors])
             identity = self.edition.encode() + _source_of(self.solution)
-            return cached_rows(f"{self.name}-{split}", identity, solve, vectors, self.threads)
+            return cached_rows(f"{self.name}-{split}", identity, solve, vectors, spread)
         except Exception as error:
             raise InputError(f"The reference of {self.name} failed: {describe(error)}") from error
 
@@ -148,7 +157,7 @@ class Problem:
         if not len(points):
             return np.empty(0)
         at, p = self.equation.domain.named(points.copy()), self.equation.named(vector.copy())
-        with jax.enable_x64(True):
+        with on_cpu():
             values = np.array(self.solution(at, p), dtype=float)
         if values.shape != (len(points),):
             raise InputError(

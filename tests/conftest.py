@@ -7,6 +7,10 @@ import pytest
 from hypothesis import settings
 from support import TOYS, cli
 
+from pipbench.harness.store import database
+from pipbench.harness.store.connection import calling_mlflow
+from pipbench.harness.store.delivery import open_store
+
 settings.register_profile("quick", max_examples=30, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
@@ -27,7 +31,8 @@ def home(tmp_path, shared, monkeypatch):
     folder.mkdir()
     (folder / "references").symlink_to(shared / "references")
     monkeypatch.setenv("PIPBENCH_HOME", str(folder))
-    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    for name in [name for name in os.environ if name.startswith("MLFLOW_")]:
+        monkeypatch.delenv(name)
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.chdir(tmp_path)
@@ -36,21 +41,15 @@ def home(tmp_path, shared, monkeypatch):
 
 @pytest.fixture(scope="session")
 def blank_database(tmp_path_factory):
-    from pipbench.harness.store.client import Store
-
-    folder = tmp_path_factory.mktemp("blank")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PIPBENCH_HOME", str(folder))
-        patch.delenv("MLFLOW_TRACKING_URI", raising=False)
-        Store()
-    return folder / "mlflow.db"
+    path = tmp_path_factory.mktemp("blank") / "mlflow.db"
+    with calling_mlflow(60):
+        database.create(path)
+    return path
 
 
 @pytest.fixture
 def stored(home, blank_database):
     """Gives the home a ready-made empty database, and returns a function that reads its runs."""
-    from pipbench.harness.store.delivery import open_store
-
     shutil.copy(blank_database, home)
     return lambda: open_store().records()
 

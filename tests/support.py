@@ -1,5 +1,6 @@
 """What several test files share."""
 
+import csv
 import io
 import json
 import os
@@ -10,13 +11,17 @@ import subprocess
 import time
 import zipfile
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 from typer.testing import CliRunner
 
+from pipbench.core.record import Errors, Samples, Seconds
 from pipbench.harness.cli import app
 from pipbench.harness.running.records import blank_record
+from pipbench.harness.running.references import References
 from pipbench.problems import get_problem
 from pipbench.problems.registry import PROBLEMS
 
@@ -99,17 +104,38 @@ def rewrite(path, suffix, change):
             new.writestr(name, content)
 
 
+@cache
+def references(problem):
+    return References(get_problem(problem))
+
+
 def made_up(method, problem, errors, k=None, seed=0, seconds=(1.0, 1e-3, 1e-4), **changes):
     """A record with chosen errors, for testing what reads records."""
     posed = get_problem(problem)
-    record = blank_record(method, posed, posed.pool if k is None else k, seed)
     errors = np.broadcast_to(errors, np.shape(errors) or posed.test_size).astype(float)
-    record["error"] |= {"per_instance": errors.tolist(), "mean": float(errors.mean())}
-    record["seconds"] |= dict(zip(("fit", "latency", "batched"), seconds, strict=True))
-    record["samples"]["latency"] = [seconds[1] * (1 + 0.01 * (i % 3)) for i in range(12)]
-    return record | {"instances": list(range(len(errors))), "hardware": "laptop"} | changes
+    measured = {
+        "error": Errors(per_instance=errors.tolist(), mean=float(errors.mean())),
+        "seconds": Seconds(**dict(zip(("fit", "latency", "batched"), seconds, strict=True))),
+        "samples": Samples(latency=[seconds[1] * (1 + 0.01 * (i % 3)) for i in range(12)]),
+        "instances": list(range(len(errors))),
+        "hardware": "laptop",
+    }
+    record = blank_record(method, references(problem), posed.pool if k is None else k, seed)
+    return replace(record, **(measured | changes))
 
 
 def crashed(method, problem, status="failed", **changes):
-    record = made_up(method, problem, 1.0, status=status, reason="why", instances=[], **changes)
-    return record | {"error": dict.fromkeys(record["error"])}
+    outcome = {"status": status, "reason": "why", "instances": [], "error": Errors()}
+    return made_up(method, problem, 1.0, **outcome, **changes)
+
+
+def board_rows(*options, problem="poisson", track="full"):
+    """A problem's rows in the leaderboard's CSV, by label, without the published ones."""
+    cli("leaderboard", "-o", "site", "--no-published", *options)
+    with Path("site/leaderboard.csv").open() as file:
+        rows = [r for r in csv.DictReader(file) if (r["problem"], r["track"]) == (problem, track)]
+    return {row["method"]: row for row in rows}
+
+
+def board_errors(*options, **where):
+    return {label: float(row["mean"]) for label, row in board_rows(*options, **where).items()}

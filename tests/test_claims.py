@@ -1,5 +1,7 @@
 """The verdicts on the papers' claims follow the records."""
 
+from dataclasses import replace
+
 import pytest
 
 from bench.report import chebyshev, pi_pinn
@@ -9,14 +11,14 @@ from pipbench.leaderboard.published import read_records
 
 def verdicts(claim, method, change):
     """With the published runs of one method changed."""
-    records = [change(r) if r["method"] == method else r for r in read_records()]
+    records = [change(r) if r.method == method else r for r in read_records()]
     return {check.case: check.verdict for check in claim(Results(records)).checks}
 
 
 def erring(error):
     def change(record):
-        errors = [error] * len(record["instances"])
-        return record | {"error": record["error"] | {"per_instance": errors}}
+        errors = [error] * len(record.instances)
+        return replace(record, error=replace(record.error, per_instance=errors))
 
     return change
 
@@ -31,7 +33,9 @@ def test_a_miss_is_not_comparable_with_less_training_or_on_a_problem_that_we_def
 
 
 def test_training_does_not_excuse_a_miss_in_speed():
-    found = verdicts(pi_pinn.speed, "pil", lambda r: r | {"seconds": r["seconds"] | {"latency": 9}})
+    found = verdicts(
+        pi_pinn.speed, "pil", lambda r: replace(r, seconds=replace(r.seconds, latency=9))
+    )
     assert (found["helmholtz"], found["burgers-family"]) == ("not reproduced", "not comparable")
 
 

@@ -16,12 +16,13 @@ jobs:
       matrix:
         python: ["3.11", "3.12"]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
+          fetch-depth: 0
           persist-credentials: false
-      - uses: astral-sh/setup-uv@v6
+      - uses: astral-sh/setup-uv@v10.2.0
         with:
           python-version: ${{ matrix.python }}
       - run: uv run --locked nox
-      - run: uv run --locked nox -s "install-${{ matrix.python }}" offline accuracy
+      - run: uv run --locked nox -s slow "install-${{ matrix.python }}" offline accuracy
       - run: uv run --locked nox -s bench -- --benchmark-disable

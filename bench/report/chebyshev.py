@@ -33,7 +33,7 @@ def notebook(results: Results) -> Claim:
     claim = Claim("The figures in the authors' notebook", ["Theirs", "Ours"])
     problem = "reaction-diffusion"
     series, adam = (results.entry(method, problem) for method in ("cheb-otl", "gd-head"))
-    mse = fmean(run["error"]["mse"] for run in series.runs)
+    mse = fmean(run.error.mse for run in series.runs)
     cells = [short(NOTEBOOK_MSE), short(mse)]
     claim.add("mean squared error", cells, judged(problem, mse <= NOTEBOOK_MSE, "ours is higher"))
     theirs = NOTEBOOK_DESCENT_SECONDS / NOTEBOOK_SECONDS
@@ -47,11 +47,9 @@ def notebook(results: Results) -> Claim:
 def _dependence(results: Results, setting: str) -> Claim:
     curves: dict[str, dict[int, Entry]] = {}
     for problem in PROBLEMS:
-        entries = [
-            e for e in results.entries("cheb-otl", problem) if setting in e.last["overrides"]
-        ]
+        entries = [e for e in results.entries("cheb-otl", problem) if setting in e.last.overrides]
         entries.append(results.entry("cheb-otl", problem))
-        curves[problem] = {entry.last["settings"][setting]: entry for entry in entries}
+        curves[problem] = {entry.last.settings[setting]: entry for entry in entries}
     values = sorted({value for curve in curves.values() for value in curve})
     claim = Claim(f"The error falls with the {setting}", list(map(str, values)))
     for problem, curve in curves.items():
@@ -77,7 +75,7 @@ def interval(results: Results) -> Claim:
         ["Default", "Too narrow", "Its error", "With our refit", "Wider", "Its error"],
     )
     for problem in PROBLEMS:
-        fixed = [e for e in results.entries("cheb-otl", problem) if "refit" in e.last["overrides"]]
+        fixed = [e for e in results.entries("cheb-otl", problem) if "refit" in e.last.overrides]
         narrow, wide = sorted(fixed, key=lambda entry: _ends(entry)[1] - _ends(entry)[0])
         default = results.entry("cheb-otl", problem)
         refitted = results.entry("cheb-otl", problem, interval=_ends(narrow))
@@ -89,7 +87,7 @@ def interval(results: Results) -> Claim:
 
 
 def _ends(entry: Entry) -> list[float]:
-    return list(entry.last["overrides"]["interval"])
+    return list(entry.last.overrides["interval"])
 
 
 def _text(entry: Entry) -> str:

@@ -57,7 +57,7 @@ def physics(results: Results) -> str:
 
 def slowdown(results: Results, entry: Entry, measure: str) -> float:
     """An entry's time over `classical`'s at equal error, or at the nearest end of its curve."""
-    curve = results.board.classical_curve(entry.last["problem"], results.hardware, measure)
+    curve = results.board.classical_curve(entry.last.problem, results.hardware, measure)
     times = results.times(entry)
     seconds = time_at(curve, max(times.error, entry.floor)) or curve[-1].seconds
     return float(getattr(times, measure) / seconds)

@@ -4,7 +4,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from bench.report import chebyshev, controls, pi_pinn
+from bench.report import chebyshev, controls, gpu, pi_pinn
 from bench.report.results import ALL_PROBLEMS, Results, error_of, is_ahead, listed, short
 from bench.report.verdicts import REPRODUCED, VERDICTS, Claim
 from pipbench.leaderboard.ranking.cost import MEASURES
@@ -29,17 +29,17 @@ CLAIMS: dict[str, Callable[[Results], Claim]] = {
 
 
 def provenance(results: Results) -> str:
-    counts = Counter(record["status"] for record in results.records)
-    places = [record["environment"] for record in results.records if record["environment"]]
+    records = [record for record in results.records if not record.environment.gpu]
+    counts = Counter(record.status for record in records)
+    places = [record.environment for record in records if record.environment.versions]
     facts = {
         "Runs": ", ".join(f"{counts[s]} {s}" for s in ("ok", "failed", "not-applicable")),
-        "Hardware": listed(record["hardware"] for record in results.records),
+        "Hardware": listed(record.hardware for record in records),
         "Software": listed(
-            "Python {python}, JAX {jax}, SciPy {scipy}".format(**place["versions"])
-            for place in places
+            "Python {python}, JAX {jax}, SciPy {scipy}".format(**place.versions) for place in places
         ),
-        "Variables": listed(f"{k}={v}" for place in places for k, v in place["variables"].items()),
-        "Commit": listed(place["commit"][:10] for place in places),
+        "Variables": listed(f"{k}={v}" for place in places for k, v in place.variables.items()),
+        "Commit": listed(place.commit[:10] for place in places),
     }
     return markdown_table([["", ""], *map(list, facts.items())])
 
@@ -48,7 +48,7 @@ def ranking(results: Results, track: str) -> str:
     rows = [["Rank", "Method", "Overall", *ALL_PROBLEMS]]
     for rank, _, score, entries in results.board.overall[track]:
         row = [entries[problem] for problem in ALL_PROBLEMS]
-        cells = [error_of(e) + " ¹" * (len(e.runs) == 1 and e.last["seed_matters"]) for e in row]
+        cells = [error_of(e) + " ¹" * (len(e.runs) == 1 and e.last.seed_matters) for e in row]
         rows.append([str(rank or MISSING), row[0].name, short(score), *cells])
     return markdown_table(rows)
 
@@ -64,13 +64,13 @@ def times(results: Results, name: str) -> str:
 def failures(results: Results) -> str:
     rows = [["Entry", "Failed instances, over its seeds", "The most common cause"]]
     for problem, entries in results.board.entries.items():
-        for entry in sorted(entries, key=lambda e: (e.name, e.last["k"], str(e.last["overrides"]))):
+        for entry in sorted(entries, key=lambda e: (e.name, e.last.k, str(e.last.overrides))):
             if entry.status == "not-applicable" or not entry.failures:
                 continue
-            details = [f"K = {entry.last['k']}"] * bool(entry.last["k"])
-            details += [f"{k}={as_text(v)}" for k, v in entry.last["overrides"].items()]
+            details = [f"K = {entry.last.k}"] * bool(entry.last.k)
+            details += [f"{k}={as_text(v)}" for k, v in entry.last.overrides.items()]
             causes = Counter(
-                cause for run in entry.runs for cause in run["failures"].values() or [run["reason"]]
+                cause for run in entry.runs for cause in run.failures.values() or [run.reason]
             )
             del causes[None]
             name = ", ".join([f"{entry.name} on {problem}", *details])
@@ -117,7 +117,7 @@ def headline(results: Results) -> str:
     bullets = [
         f"`pil` on `helmholtz` trains for {seconds_text(cost.fit)} in {bytes_text(cost.memory)}, "
         f"then solves an instance in {seconds_text(cost.latency)}, to a mean relative error of "
-        f"{error_of(pil)}.",
+        f"{error_of(pil)}. {gpu.main_job(results)}",
         f"Over all seven problems, the most accurate are {_names(leaders)}, in that order. "
         "`classical`, whose error is a dial, is not ranked.",
         f"Of our checks of the papers' claims, {_counts(tally)}. With two to four examples, `pil` "

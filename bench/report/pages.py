@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from bench.report import controls, overview
+from bench.report import controls, gpu, overview
 from bench.report.overview import CLAIMS
 from bench.report.results import Results
 
@@ -17,6 +17,7 @@ SECTIONS: dict[str, Callable[[Results], str]] = {
     "few-shot": lambda results: overview.ranking(results, "few-shot"),
     "latency": lambda results: overview.times(results, "latency"),
     "fit": lambda results: overview.times(results, "fit"),
+    "gpu": gpu.times,
     "failures": overview.failures,
     "verdicts": overview.verdicts,
     "training": controls.training,

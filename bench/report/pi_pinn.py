@@ -33,7 +33,7 @@ def few_examples(results: Results) -> Claim:
         [*METHODS, "mlp over pil (95% interval)"],
     )
     for problem in PROBLEMS:
-        for k in (e.last["k"] for e in results.ladder("pil", problem) if e.last["k"] <= 4):
+        for k in (e.last.k for e in results.ladder("pil", problem) if e.last.k <= 4):
             entries = [results.entry(method, problem, k) for method in METHODS]
             gain = error_ratio(entries[0], entries[-1])[0]
             met = gain.value >= 10 and is_ahead(entries[-1], entries[0])
@@ -70,8 +70,8 @@ def order(results: Results) -> Claim:
         for problem in PROBLEMS:
             ladders = (results.ladder(method, problem) for method in (better, worse))
             pairs = list(zip(*ladders, strict=True))
-            ahead = [str(a.last["k"]) for a, b in pairs if is_ahead(a, b)]
-            behind = [str(a.last["k"]) for a, b in pairs if is_ahead(b, a)]
+            ahead = [str(a.last.k) for a, b in pairs if is_ahead(a, b)]
+            behind = [str(a.last.k) for a, b in pairs if is_ahead(b, a)]
             gain = geometric_mean(b.mean.value / a.mean.value for a, b in pairs)
             miss = "it falls behind" if behind else "no clear difference"
             if all(entry.mean.value < entry.floor for pair in pairs for entry in pair):
@@ -95,7 +95,7 @@ def more_examples(results: Results) -> Claim:
     for method in METHODS:
         for problem in PROBLEMS:
             least, *_, most = results.ladder(method, problem)
-            cells = [f"{least.last['k']} to {most.last['k']}", error_of(least), error_of(most)]
+            cells = [f"{least.last.k} to {most.last.k}", error_of(least), error_of(most)]
             met = is_ahead(most, least)
             verdict = judged(problem, met, "no clear gain", needs_pils_training=method == "pil")
             claim.add(

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from pipbench.core.record import Record
 from pipbench.leaderboard.ranking.board import make_board
-from pipbench.leaderboard.ranking.entries import Entry, Record, Times
+from pipbench.leaderboard.ranking.entries import Entry, Times
 from pipbench.leaderboard.ranking.rules import is_behind
 from pipbench.problems.registry import PROBLEMS
 
@@ -13,7 +14,8 @@ ALL_PROBLEMS = tuple(PROBLEMS.built_in)
 
 class Results:
     def __init__(self, records: Sequence[Record]) -> None:
-        self.records, self.board = records, make_board(records, ALL_PROBLEMS)
+        self.records = records
+        self.board = make_board([r for r in records if r.budget == "standard"], ALL_PROBLEMS)
         self.hardware = self.board.hardware[0]
 
     def entries(self, method: str, problem: str) -> list[Entry]:
@@ -23,14 +25,14 @@ class Results:
         """By default, on the whole pool. A method without labels has every K."""
         for entry in self.entries(method, problem):
             last = entry.last
-            if last["k"] in (0, k or last["statement"]["pool"]) and last["overrides"] == overrides:
+            if last.k in (0, k or last.statement.pool) and last.overrides == overrides:
                 return entry
         raise LookupError(f"Nothing is published for {method} on {problem}, K = {k}, {overrides}.")
 
     def ladder(self, method: str, problem: str) -> list[Entry]:
         """The default settings at each K, the least first."""
-        defaults = [entry for entry in self.entries(method, problem) if not entry.last["overrides"]]
-        return sorted(defaults, key=lambda entry: entry.last["k"])
+        defaults = [entry for entry in self.entries(method, problem) if not entry.last.overrides]
+        return sorted(defaults, key=lambda entry: entry.last.k)
 
     def times(self, entry: Entry) -> Times:
         if (times := entry.times(self.hardware)) is None:

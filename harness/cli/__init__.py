@@ -17,6 +17,7 @@ from pipbench.harness.cli import (
     sweep,
 )
 from pipbench.harness.cli.common import reporting
+from pipbench.harness.tuning import tune_own_process
 
 app = typer.Typer(
     help="Rank methods that learn from a few solved differential equations to solve new ones.",
@@ -48,4 +49,5 @@ def main() -> None:
     if os.name != "posix":
         typer.echo("Error: pipbench runs on Linux and macOS. On Windows, use WSL.", err=True)
         raise SystemExit(2)
+    tune_own_process()
     app(prog_name="pipbench")

@@ -1,5 +1,6 @@
 """Options, output and exit codes that the commands share."""
 
+import errno
 import functools
 import json
 import os
@@ -19,8 +20,11 @@ from pipbench.core.errors import (
     describe,
     users_line,
 )
+from pipbench.core.files import writable
+from pipbench.core.progress import tell
 from pipbench.leaderboard.render.markup import one_line
 
+DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 _NAMES = "a registered name, path/to/file.py:Name or module:Name"
 MethodOption = Annotated[str, typer.Option("--method", "-m", help=f"The method: {_NAMES}.")]
 ProblemOption = Annotated[str, typer.Option("--problem", "-p", help=f"The problem: {_NAMES}.")]
@@ -59,6 +63,8 @@ def reporting(command: Callable[..., None]) -> Callable[..., None]:
         except (Rejected, SolveError, StoreError) as error:
             _fail(str(error), 1)
         except Exception as error:
+            if isinstance(error, OSError) and error.errno in DISK_FAULTS:
+                _fail(f"Cannot write {error.filename or 'a file'}: {error.strerror}.", 1)
             if isinstance(error, typer.Exit) or not users_line(error):
                 raise
             _fail(describe(error), 2)
@@ -67,7 +73,7 @@ def reporting(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _fail(message: str, code: int) -> NoReturn:
-    typer.echo(f"Error: {one_line(message)}", err=True)
+    tell(f"Error: {one_line(message)}")
     raise typer.Exit(code) from None
 
 
@@ -105,8 +111,6 @@ def assignments(texts: Iterable[str]) -> dict[str, str]:
 
 
 def check_output(path: Path) -> None:
-    from pipbench.harness.store.delivery import writable
-
     if path.is_dir():
         raise InputError(f"{path} is a folder; name the file to write.")
     writable(path.parent)

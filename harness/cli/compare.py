@@ -1,5 +1,6 @@
 """`pipbench compare`."""
 
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,10 +8,14 @@ from typing import Annotated, Any
 import typer
 
 from pipbench.core.errors import InputError, canonical, choose, unknown
+from pipbench.core.record import Record
 from pipbench.harness.cli import common
+from pipbench.harness.cli.selection import runs_of
 from pipbench.harness.cli.submissions import verified_records
 from pipbench.leaderboard.render.markup import markdown_table, markdown_text, one_line
-from pipbench.methods.registry import METHODS, get_method
+from pipbench.methods.registry import METHODS
+
+Stored = Callable[[], tuple[list[Record], dict[str, str]]]
 
 SHORTEST_ID = 6
 ONLY_PUBLISHED = "@published"
@@ -34,7 +39,7 @@ def compare(
     """Say on each problem whether B is better than A, worse, or not clearly different."""
     from pipbench.leaderboard.ranking.comparison import compare_records, comparison_table
 
-    stored = cache(_stored_records)
+    stored = cache(_stored)
     sides = [_records(side, stored, problems) for side in (a, b)]
     # A gate must not pass on a published result in the place of a run that has gone missing.
     if published and not fail_on_regression:
@@ -90,47 +95,42 @@ def _gate(comparison: dict[str, Any]) -> None:
     raise typer.Exit(1 if faults else 0)
 
 
-def _stored_records() -> list[dict[str, Any]]:
-    from pipbench.harness.store.delivery import existing_store
+def _stored() -> tuple[list[Record], dict[str, str]]:
+    """The store's records, and MLflow's id for each."""
+    from pipbench.harness.store.delivery import open_store
 
-    return store.records() if (store := existing_store()) else []
+    store = open_store()
+    return store.records(), store.run_ids
 
 
-def _published(side: str, found: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _published(side: str, found: list[Record]) -> list[Record]:
     """What is published under a method's name, unless `found` is someone else's of that name."""
     from pipbench.leaderboard.published import read_records
 
     name = canonical(side)
-    if name not in METHODS.built_in or any(r["origin"] == "submission" for r in found):
+    if name not in METHODS.built_in or any(record.origin == "submission" for record in found):
         return []
-    return [record for record in read_records() if record["method"] == name]
+    return [record for record in read_records() if record.method == name]
 
 
-def _records(side: str, stored: Any, problems: list[str] | None) -> list[dict[str, Any]]:
+def _records(side: str, stored: Stored, problems: list[str] | None) -> list[Record]:
     """Empty only for a built-in method that the store has no runs of."""
     if canonical(side).endswith(ONLY_PUBLISHED):
         name = canonical(side).removesuffix(ONLY_PUBLISHED)
         return _published(choose("published method", name, METHODS.built_in), [])
     path = Path(side)
-    if ":" in side and not path.exists():
-        side = common.name_of(side, get_method)
-    elif (
-        path.is_file() or any(path.glob("*.npz")) or path.suffix in (".zip", ".npz") or "/" in side
-    ):
+    is_source = ":" in side and not path.exists()
+    is_path = path.is_file() or any(path.glob("*.npz")) or path.suffix in (".zip", ".npz")
+    if not is_source and (is_path or "/" in side):
         return [record for found in verified_records([path], problems).values() for record in found]
-    records = stored()
-    named = [record for record in records if record["method"] == canonical(side)]
-    if named or canonical(side) in METHODS.built_in:
-        own = [record for record in named if record["origin"] != "submission"]
-        if not own and len({record["authors"] for record in named}) > 1:
-            raise InputError(f"Several submissions are called {side}; name one's file instead.")
-        return own or named
-    matches = [
-        r for r in records if any(r[key].startswith(side.lower()) for key in ("id", "run_id"))
-    ]
+    records, run_ids = stored()
+    if (named := runs_of(side, records)) or is_source or canonical(side) in METHODS.built_in:
+        return named
+    start = side.lower()
+    matches = [r for r in records if r.id.startswith(start) or run_ids[r.id].startswith(start)]
     if len(side) >= SHORTEST_ID and matches:
         if len(matches) > 1:
             raise InputError(f"Several run ids start with {side}.")
         return matches
-    names = dict.fromkeys([*(record["method"] for record in records), *METHODS.built_in])
+    names = dict.fromkeys([*(record.method for record in records), *METHODS.built_in])
     raise unknown("file, run id or method", side, names)

@@ -1,5 +1,6 @@
 """`pipbench leaderboard`."""
 
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,7 +8,9 @@ from typing import Annotated, Any
 import typer
 
 from pipbench.core.errors import InputError, StoreError, choose, unknown
-from pipbench.core.files import home, replacing
+from pipbench.core.files import home, replacing, writable
+from pipbench.core.progress import tell
+from pipbench.core.record import Record
 from pipbench.harness.cli import common
 from pipbench.methods.registry import get_method
 from pipbench.problems.registry import PROBLEMS, get_problem
@@ -37,30 +40,30 @@ def leaderboard(
     published: common.PublishedOption = True,
 ) -> None:
     """Print the ranking, and write it as index.html and as CSV, Markdown and LaTeX tables."""
-    from pipbench.harness.store.delivery import existing_store, tell, writable
+    from pipbench.core.result_file import PICTURE_ARRAYS, Arrays
+    from pipbench.harness.store.delivery import open_store
     from pipbench.leaderboard.published import read_arrays, read_records
     from pipbench.leaderboard.ranking.board import make_board
-    from pipbench.leaderboard.ranking.entries import PUBLISHED
     from pipbench.leaderboard.ranking.rules import TRACKS
-    from pipbench.leaderboard.render import exports, fields
+    from pipbench.leaderboard.render import exports
     from pipbench.leaderboard.render.page import render_page
     from pipbench.leaderboard.render.rows import overall_table
 
     tracks = [choose("track", track, TRACKS)] if track else []
-    folder, store = writable(output or home() / "leaderboard"), existing_store()
-    own, history = (store.records(), store.history()) if store else ([], [])
+    folder, store = writable(output) if output else _default_folder(), open_store()
+    own, history = store.records(), store.history()
     records = own + read_records() if published else own
 
     def picked(key: str, names: list[str], known: Any = ()) -> list[str]:
-        choices = dict.fromkeys([*known, *(record[key] for record in records)])
+        choices = dict.fromkeys([*known, *(getattr(record, key) for record in records)])
         return list(dict.fromkeys(choose(key, name, choices) for name in names))
 
-    def arrays_of(record: dict[str, Any]) -> Any:
-        if store is None or record["origin"] == PUBLISHED:
+    def arrays_of(record: Record) -> Arrays | None:
+        if record.origin == "published":
             return read_arrays(record)
         with suppress(StoreError, InputError):
-            return store.result(record, fields.ARRAYS).arrays
-        tell(f"The predictions of run {record['run_id']} cannot be read, so it has no pictures.")
+            return store.result(record, PICTURE_ARRAYS).arrays
+        tell(f"The predictions of run {record.id} cannot be read, so it has no pictures.")
         return None
 
     board = make_board(
@@ -72,7 +75,7 @@ def leaderboard(
         ),
         tracks=tracks,
     )
-    timed = _hardware(hardware, list(board.hardware), {record["hardware"] for record in own})
+    timed = _hardware(hardware, list(board.hardware), board.own_hardware)
     for name, text in {
         "index.html": render_page(board, arrays_of, history),
         "leaderboard.csv": exports.csv_text(board, timed),
@@ -89,6 +92,14 @@ def leaderboard(
     if not ranked:
         typer.echo(EMPTY)
     tell(f"Wrote {folder / 'index.html'}, and the tables beside it.")
+
+
+def _default_folder() -> Path:
+    try:
+        return writable(home() / "leaderboard")
+    except InputError as error:
+        tell(f"{error} Using a temporary folder; name another with --output.")
+        return Path(tempfile.mkdtemp(prefix="pipbench-leaderboard-"))
 
 
 def _hardware(part: str | None, names: list[str], own: set[str]) -> str | None:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from pipbench.core.record import Seconds
 from pipbench.harness.cli import common
 from pipbench.harness.cli.report import report
 from pipbench.problems.registry import get_problem
@@ -44,19 +45,20 @@ def score(
     """Score and log predictions for an exported task. Give the --k and --seed of the export."""
     from pipbench.harness.exchange.predictions import score_predictions
     from pipbench.harness.running.plan import checked_k, checked_seed
+    from pipbench.harness.running.references import References
     from pipbench.harness.store.delivery import Destination
 
     with common.stdout_reserved():
-        posed = get_problem(problem)
+        references = References(posed := get_problem(problem))
         result = score_predictions(
             file,
-            posed,
+            references,
             name,
             checked_k(posed, k),
             checked_seed(seed),
             off_grid_path=off_grid,
-            seconds={"fit": fit_seconds, "latency": latency_seconds, "batched": batched_seconds},
+            seconds=Seconds(fit=fit_seconds, latency=latency_seconds, batched=batched_seconds),
             hardware=hardware,
         )
-        where = Destination(out).deliver(result)
-    report(result.record, where, as_json)
+        receipt = Destination(out).deliver(result, references)
+    report(result.record, receipt, as_json)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import sys
 from collections import Counter
 from collections.abc import Collection
@@ -12,7 +13,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from pipbench.core.errors import InputError, StoreError
-from pipbench.core.files import replacing
+from pipbench.core.files import replacing, writable
+from pipbench.core.history import Benchmark, Checkpoint
+from pipbench.core.progress import tell
 from pipbench.harness.cli import common
 from pipbench.leaderboard.render.markup import markdown_table, markdown_text
 from pipbench.methods.settings import number
@@ -20,6 +23,8 @@ from pipbench.methods.settings import number
 if TYPE_CHECKING:
     from pipbench.harness.gate.rounds import Command
     from pipbench.harness.gate.trees import Tree
+    from pipbench.leaderboard.ranking.gate import Outcome
+    from pipbench.leaderboard.ranking.verdicts import Thresholds
 
 BaseArgument = Annotated[str, typer.Argument(help="The git revision to compare against.")]
 SummaryOption = Annotated[Path | None, typer.Option(help="Write a Markdown summary here.")]
@@ -48,6 +53,7 @@ def regress(
     from pipbench.harness.gate.trees import git
     from pipbench.harness.running.plan import make_plan
 
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # The card is for the two sides.
     options: dict[str, Any] = {"k": k, "seed": seed, "budget": budget, "device": device}
     root = Path(git("rev-parse", "--show-toplevel")).resolve()
     with common.stdout_reserved():
@@ -88,7 +94,6 @@ def run_gate(
 ) -> None:
     from pipbench.harness.gate.rounds import measure_both
     from pipbench.harness.gate.trees import trees
-    from pipbench.harness.store.delivery import writable
     from pipbench.leaderboard.ranking.gate import FAILING, decide, gate_table
     from pipbench.leaderboard.ranking.verdicts import Thresholds
 
@@ -126,29 +131,34 @@ def run_gate(
     raise typer.Exit(int(failed))
 
 
-def _log_history(pair: Any, outcomes: list[Any], thresholds: Any, prefix: str, device: Any) -> None:
+def _log_history(
+    pair: "tuple[Tree, Tree]",
+    outcomes: "list[Outcome]",
+    thresholds: "Thresholds",
+    prefix: str,
+    device: Any,
+) -> None:
     from pipbench.harness.running.devices import find_device
     from pipbench.harness.running.environment import hardware_name
-    from pipbench.harness.running.records import new_stamp
-    from pipbench.harness.store.delivery import open_store, tell
+    from pipbench.harness.store.delivery import open_store
     from pipbench.leaderboard.ranking.gate import seconds_of
 
     hardware = hardware_name(device or find_device(None))
     try:
         store = open_store()
         for side, tree in enumerate(pair):
-            benchmarks = {
-                prefix + outcome.name: {
-                    "seconds": seconds_of(found),
-                    "error": found["error"]
-                    if math.isfinite(found.get("error", math.nan))
-                    else None,
-                    "regressed": outcome.regressed(thresholds) if tree is pair[1] else [],
-                }
+            benchmarks = [
+                Benchmark(
+                    name=prefix + outcome.name,
+                    seconds=seconds_of(found),
+                    error=found["error"] if math.isfinite(found.get("error", math.nan)) else None,
+                    regressed=outcome.regressed(thresholds) if tree is pair[1] else [],
+                )
                 for outcome in outcomes
                 if (found := outcome.sides[side]) and "crash" not in found
-            }
-            where = {"commit": tree.commit, "hardware": hardware}
-            store.log_history(new_stamp() | where | {"benchmarks": benchmarks})
+            ]
+            store.log_history(
+                Checkpoint(commit=tree.commit, hardware=hardware, benchmarks=benchmarks)
+            )
     except StoreError as error:
         tell(f"{error} This comparison is not in the history.")

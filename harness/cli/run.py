@@ -41,5 +41,5 @@ def run(
         )
         destination = Destination(out)
         result = measure(plan)
-        where = destination.deliver(result)
-    report(result.record, where, as_json)
+        receipt = destination.deliver(result, plan.references)
+    report(result.record, receipt, as_json)

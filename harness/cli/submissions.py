@@ -1,16 +1,19 @@
 """`pipbench submit`, `verify` and `add`."""
 
 import tempfile
-from operator import itemgetter
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from pipbench.core.errors import InputError, choose
+from pipbench.core.errors import InputError, StoreError, choose, unknown
+from pipbench.core.files import writable
+from pipbench.core.identity import current, request_of
+from pipbench.core.progress import tell
+from pipbench.core.record import Record
 from pipbench.harness.cli import common
+from pipbench.harness.cli.selection import runs_of
 from pipbench.leaderboard.render.units import error_text
-from pipbench.methods.registry import get_method
 from pipbench.problems.registry import PROBLEMS, get_problem
 
 
@@ -25,36 +28,39 @@ def submit(
         list[str] | None, typer.Option("--problem", "-p", help="Pack only these.")
     ] = None,
 ) -> None:
-    """Pack the latest of each of a method's runs, failed ones too, into one file."""
-    from pipbench.core.identity import latest
+    """Pack a method's runs that count, failed ones too, into one file."""
     from pipbench.harness.exchange.submission import write_submission
     from pipbench.harness.store.delivery import open_store
 
     common.check_output(output)
-    name = common.name_of(method, get_method)
     store = open_store()
-    own = [record for record in store.records() if record["origin"] != "submission"]
-    name = choose("method with runs in this store:", name, dict.fromkeys(r["method"] for r in own))
-    records = latest((record for record in own if record["method"] == name), "hardware")
-    # By the latest run, or by the problem itself where it is registered.
-    versions = {
-        record["problem"]: record["problem_version"]
-        for record in sorted(records, key=itemgetter("created"))
-    }
-    with common.stdout_reserved():
-        versions |= {p: get_problem(p).edition for p in versions if p in PROBLEMS.entries()}
+    own = [record for record in store.records() if record.origin != "submission"]
+    if not (runs := runs_of(method, own)):
+        raise unknown("method with runs in this store:", method, {r.method for r in own})
+    versions = _current_versions(runs)
     wanted = [
-        choose("problem with runs:", common.name_of(p, get_problem), versions)
-        for p in problems or versions
+        choose("problem with runs:", common.name_of(problem, get_problem), versions)
+        for problem in problems or versions
     ]
-    records = [record for record in records if record["problem"] in wanted]
-    if outdated := [r for r in records if r["problem_version"] != versions[r["problem"]]]:
-        typer.echo(f"Left out {_runs(len(outdated))} on earlier problem versions.", err=True)
-        records = [record for record in records if record not in outdated]
+    runs = [run for run in runs if run.problem in wanted]
+    records = current(run for run in runs if run.problem_version == versions[run.problem])
+    packed = set(map(request_of, records))
+    left = {request_of(run): run for run in runs if request_of(run) not in packed}.values()
+    outdated = sum(run.problem_version != versions[run.problem] for run in left)
+    if outdated:
+        tell(f"Left out {_runs(outdated)} on earlier problem versions.")
+    if len(left) > outdated:
+        tell(f"Left out {_runs(len(left) - outdated)} of the method's earlier code or settings.")
     if not records:
-        raise InputError(f"{name} has no runs on the current version of any problem.")
+        raise InputError(f"{method} has no runs on the current version of any problem.")
     write_submission(output, records, map(store.result, records), authors, notes)
-    typer.echo(f"Packed {_runs(len(records))} of {name} into {output}.")
+    typer.echo(f"Packed {_runs(len(records))} of {records[0].method} into {output}.")
+
+
+def _current_versions(runs: list[Record]) -> dict[str, str]:
+    """By the problem itself where it is built in, and otherwise by the latest run."""
+    versions = {run.problem: run.problem_version for run in runs}
+    return versions | {p: get_problem(p).edition for p in versions if p in PROBLEMS.built_in}
 
 
 def verify(
@@ -62,25 +68,28 @@ def verify(
     problems: common.ExtraProblems = None,
 ) -> None:
     """Score a submission again from its predictions. Nothing in the file is run."""
-    for path, records in verified_records(files, problems).items():
+    for path, records in verified_records(files, problems, strict=True).items():
         rows: list[tuple[str, ...]] = [
             ("Method", "Problem", "K", "Seed", "Budget", "Status", "Mean error")
         ]
-        for r in sorted(records, key=itemgetter("method", "problem", "k", "seed")):
-            cells = [r[key] for key in ("method", "problem", "k", "seed", "budget", "status")]
-            rows.append((*map(str, cells), error_text(r["error"]["mean"])))
+        for run in sorted(records, key=lambda run: (run.method, run.problem, run.k, run.seed)):
+            cells = (run.method, run.problem, run.k, run.seed, run.budget, run.status)
+            rows.append((*map(str, cells), error_text(run.error.mean)))
         common.print_table(rows)
         typer.echo(f"Verified {_runs(len(records))} in {path}. Their times are self-reported.")
 
 
-def verified_records(files: list[Path], problems: list[str] | None) -> dict[Path, list[Any]]:
+def verified_records(
+    files: list[Path], problems: list[str] | None, *, strict: bool = False
+) -> dict[Path, list[Record]]:
     from pipbench.harness.exchange.submission import verified_results
     from pipbench.harness.exchange.verification import Verifier
 
     with common.stdout_reserved():
         verifier = Verifier(problems or [])
         return {
-            path: [r.record for r in verified_results(path, verifier)] for path in _expanded(files)
+            path: [result.record for result in verified_results(path, verifier, strict=strict)]
+            for path in _expanded(files)
         }
 
 
@@ -94,7 +103,7 @@ def add(
     from pipbench.core.result_file import write_result
     from pipbench.harness.exchange.submission import verified_results
     from pipbench.harness.exchange.verification import Verifier
-    from pipbench.harness.store.delivery import open_store, outbox, writable
+    from pipbench.harness.store.delivery import open_store, outbox
 
     with (
         common.stdout_reserved(),
@@ -102,15 +111,20 @@ def add(
     ):
         verifier = Verifier(problems or [])
         paths = {
-            result.record["id"]: write_result(result, Path(held))
+            result.record.id: write_result(result, Path(held))
             for file in _expanded(files)
             for result in verified_results(file, verifier)
         }
+        new = paths.keys() - {record.id for record in open_store().records()}
+        sent = [paths[run].replace(outbox() / paths[run].name) for run in new]
         store = open_store()
-        new = paths.keys() - {record["id"] for record in store.records()}
-        for run in new:
-            paths[run].replace(outbox() / paths[run].name)
-    open_store()
+        if waiting := sum(path.exists() for path in sent):
+            raise StoreError(
+                f"Added {len(new) - waiting} of {_runs(len(new))}. The next command that reaches "
+                "the store logs the rest."
+            )
+        for references in verifier.known.values():
+            store.carry_over(references)
     typer.echo(f"Added {_runs(len(new))}; {len(paths) - len(new)} were in the store already.")
 
 
@@ -125,4 +139,4 @@ def _expanded(paths: list[Path]) -> list[Path]:
 
 
 def _runs(count: int) -> str:
-    return f"{count} run{'s' * (count != 1)}"
+    return "1 run" if count == 1 else f"{count} runs"

@@ -1,11 +1,13 @@
 """`pipbench sweep`."""
 
 from collections import Counter
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from pipbench.core.errors import choose
+from pipbench.core.errors import StoreError, choose
+from pipbench.core.progress import tell
+from pipbench.core.record import Record
 from pipbench.harness.cli import common
 from pipbench.harness.sweep.suite import read_suite
 from pipbench.leaderboard.render.markup import one_line
@@ -42,7 +44,7 @@ def sweep(
     import jax
 
     jax.config.update("jax_platforms", "cpu")  # The GPUs are for the runs' own processes.
-    from pipbench.harness.store.delivery import Destination, tell
+    from pipbench.harness.store.delivery import Destination
     from pipbench.harness.sweep import driver
     from pipbench.harness.sweep.executors import executor
 
@@ -56,9 +58,12 @@ def sweep(
                 tell(f"{len(needed)} of {len(jobs)} runs to do, on {'; '.join(hardware)}")
                 if scheduler is None:
                     driver.warm_references(needed)
-                for record in driver.run_jobs(needed, where, destination, device, hardware[0]):
+                finished = driver.run_jobs(needed, where, destination, device, hardware[0])
+                for record, receipt in finished:
                     records.append(record)
                     tell(f"[{len(records)}/{len(needed)}] {_title(record)}: {_outcome(record)}")
+                    if receipt.needs_attention:
+                        raise StoreError(f"{receipt.text} Run the sweep again to resume.")
 
     done = f"{len(jobs) - len(needed)} already done"
     if dry_run:
@@ -68,20 +73,26 @@ def sweep(
         return
     if records:
         common.print_table([(_title(record), _outcome(record)) for record in records])
-    counts = Counter(record["status"] for record in records)
+    counts = Counter(record.status for record in records)
     tally = ", ".join(f"{counts[status]} {status}" for status in ("ok", "not-applicable", "failed"))
     typer.echo(f"{tally}, {done}.")
+    if shared := sum(record.shared_device for record in records):
+        tell(
+            f"{shared} of these runs shared their device, so their times are not ranked. Their "
+            "errors stand. For times, sweep again on an idle device with --retime and no --workers."
+        )
     raise typer.Exit(1 if counts["failed"] else 0)
 
 
-def _title(record: dict[str, Any]) -> str:
-    details = [f"K = {record['k']}"] * bool(record["k"]) + [f"seed {record['seed']}"]
-    details += [f"{name}={as_text(value)}" for name, value in record["overrides"].items()]
-    return f"{record['method']} on {record['problem']} ({', '.join(details)})"
+def _title(record: Record) -> str:
+    details = [f"K = {record.k}"] if record.k else []
+    details.append(f"seed {record.seed}")
+    details += [f"{name}={as_text(value)}" for name, value in record.overrides.items()]
+    return f"{record.method} on {record.problem} ({', '.join(details)})"
 
 
-def _outcome(record: dict[str, Any]) -> str:
-    if record["status"] != "ok":
-        return one_line(f"{record['status']}. {record['reason']}")
-    failed = f", {record['failed_instances']} instances failed" * bool(record["failed_instances"])
-    return f"error {error_text(record['error']['mean'])}{failed}"
+def _outcome(record: Record) -> str:
+    if record.status != "ok":
+        return one_line(f"{record.status}. {record.reason}")
+    failed = f", {record.failed_instances} instances failed" if record.failed_instances else ""
+    return f"error {error_text(record.error.mean)}{failed}"

@@ -1,50 +1,52 @@
 """Scores a result again from its predictions, and rejects it if its record claims anything else."""
 
 from collections.abc import Iterable
-from functools import cache
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from pipbench.core.errors import Rejected
-from pipbench.core.result_file import MOST_CURVE_POINTS, Record, Result
-from pipbench.harness.running.records import blank_record, is_open_budget, scored
-from pipbench.harness.running.scoring import failed_rows
-from pipbench.problems import Problem, get_problem
+from pipbench.core.record import Errors, Record
+from pipbench.core.result_file import MOST_CURVE_POINTS, Result
+from pipbench.harness.running.records import blank_record, scored, with_budget_mark
+from pipbench.harness.running.references import References
+from pipbench.problems import get_problem
 from pipbench.problems.registry import PROBLEMS
-
-ROUNDING = 1e-14
 
 
 class Verifier:
     """Knows the registered problems and `extra` ones. A file can never name code to load."""
 
     def __init__(self, extra: Iterable[str] = ()) -> None:
-        self._extra = {problem.name: problem for problem in map(get_problem, extra)}
-        self._labels = cache(Problem.labels)
+        self.known = {problem.name: References(problem) for problem in map(get_problem, extra)}
 
     def rescored(self, result: Result) -> Result:
         """The result with this machine's scores, and nothing that the file only asserted."""
         record, arrays = result
-        problem = self._problem(record)
-        fresh = blank_record(
-            record["method"], problem, record["k"], record["seed"], record["split"]
-        )
-        if record["k"] > problem.pool or record["labelled"] != fresh["labelled"]:
+        references = self._references(result)
+        problem = references.problem
+        fresh = blank_record(record.method, references, record.k, record.seed, record.split)
+        if record.k > problem.pool or record.labelled != fresh.labelled:
             raise Rejected("its labelled instances are not those that its K and seed pick")
         curve = arrays.get("curve", np.empty((0, 2)))
         if curve.shape[1:] != (2,) or len(curve) > MOST_CURVE_POINTS:
             raise Rejected(f"its training curve has shape {curve.shape}")
-        record = record | {key: fresh[key] for key in ("family", "statement")}
-        record["open_budget"] = is_open_budget(record, problem)
+        record = replace(
+            record,
+            family=fresh.family,
+            problem_version=fresh.problem_version,
+            statement=fresh.statement,
+        )
+        record = with_budget_mark(record, problem)
         if "predictions" not in arrays:
-            if record["status"] == "ok" or record["instances"] or record["error"] != fresh["error"]:
+            if record.status == "ok" or record.instances or record.error != Errors():
                 raise Rejected("it claims scores, but its predictions are missing")
             return Result(record, {"curve": curve})
 
-        wanted = list(range(record["statement"]["test"]))[: record["coverage"]]
-        if record["instances"] != wanted:
-            missing = sorted(set(wanted) - set(record["instances"]))
+        wanted = list(range(record.statement.test))[: record.coverage]
+        if record.instances != wanted:
+            missing = sorted(set(wanted) - set(record.instances))
             raise Rejected(f"it has missing or misplaced instances, such as {missing[:5]}")
         for name, points in (("predictions", problem.grid), ("off_grid", problem.midpoints)):
             if name in arrays and arrays[name].shape != (len(wanted), len(points)):
@@ -52,50 +54,48 @@ class Verifier:
                     f"it has missing instances or points: {name} has shape {arrays[name].shape}, "
                     f"not {(len(wanted), len(points))}"
                 )
-        predictions, labels = arrays["predictions"], self._labels(problem, record["split"])
-        rows = np.flatnonzero(failed_rows(predictions)).tolist()
-        causes = {
-            row: record["failures"][str(row)] for row in rows if str(row) in record["failures"]
-        }
-        unscored = record | {"status": "ok", "reason": None}
-        again = scored(
-            unscored, problem, labels, wanted, predictions, arrays.get("off_grid"), causes
-        )
-        size = float(np.abs(labels.grid).max())
-        _compare(record, again.record, max(problem.accuracy, ROUNDING), size)
+        causes = {row: record.failures[str(row)] for row in wanted if str(row) in record.failures}
+        unscored = replace(record, status="ok", reason=None)
+        again = scored(unscored, references, arrays["predictions"], arrays.get("off_grid"), causes)
+        size = float(np.abs(references.labels(record.split).grid).max())
+        _compare(record, again.record, references.slack, size)
         return Result(again.record, again.arrays | {"curve": curve})
 
-    def _problem(self, record: Record) -> Problem:
-        name = record["problem"]
-        if name not in self._extra and name not in PROBLEMS.entries():
-            raise Rejected(f"{name} is not registered here; pass --problem path/to/file.py:Name")
-        problem = self._extra.get(name) or get_problem(name)
-        if record["problem_version"] != problem.edition:
+    def _references(self, result: Result) -> References:
+        name, version = result.record.problem, result.record.problem_version
+        if name not in self.known:
+            if name not in PROBLEMS.entries():
+                raise Rejected(
+                    f"{name} is not registered here; pass --problem path/to/file.py:Name"
+                )
+            self.known[name] = References(get_problem(name))
+        references = self.known[name]
+        if not references.is_problem_of(result):
+            same_instances = version.partition(".")[0] == references.problem.edition
+            change = ": its equation or its solutions have changed" if same_instances else ""
             raise Rejected(
-                f"it is for problem version {record['problem_version']}, "
-                f"and {name} is at version {problem.edition}"
+                f"it is for problem version {version}, "
+                f"and {name} is at version {references.version}{change}"
             )
-        return problem
+        return references
 
 
 def _compare(claimed: Record, actual: Record, slack: float, size: float) -> None:
     """Another machine's reference may differ from ours by `slack`, relative to `size`."""
-    for key in ("status", "failed_instances"):
-        if claimed[key] != actual[key]:
-            raise Rejected(
-                f"{key} was edited: it says {claimed[key]}, the predictions {actual[key]}"
-            )
-    said, found = claimed["error"], actual["error"]
+    for key, a, b in (
+        ("status", claimed.status, actual.status),
+        ("failed_instances", claimed.failed_instances, actual.failed_instances),
+    ):
+        if a != b:
+            raise Rejected(f"{key} was edited: it says {a}, the predictions {b}")
+    said, found = vars(claimed.error), vars(actual.error)
     for key in found:
-        a, b = said[key], found[key]
-        if key == "mse" and a is not None:
-            a, b = a**0.5 / size, b**0.5 / size
-        if not _close(a, b, slack):
-            shown = (
-                ""
-                if key == "per_instance"
-                else f": it says {said[key]}, the predictions {found[key]}"
-            )
+        one, other = said[key], found[key]
+        if key == "mse" and one is not None:
+            one, other = one**0.5 / size, other**0.5 / size
+        if not _close(one, other, slack):
+            values = f": it says {said[key]}, the predictions {found[key]}"
+            shown = "" if key == "per_instance" else values
             raise Rejected(f"the score error.{key} was edited{shown}")
     # Below the slack, the summary must at least follow from the instances' own errors.
     for key, summary in (("mean", np.mean), ("median", np.median), ("max", np.max)):

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from pipbench.core.errors import InputError
+from pipbench.core.privacy import without_secrets
 from pipbench.core.progress import progress
 from pipbench.harness.gate.trees import Tree
 from pipbench.harness.running.sources import source_hash
@@ -65,11 +66,13 @@ class Side:
     def receive(self) -> dict[str, Any]:
         ready = select.select([self._replies], [], [], PATIENCE_SECONDS)[0]
         if ready and (line := self._replies.readline()):
-            return dict(json.loads(line))
+            reply = dict(json.loads(line))
+            return reply | {"crash": without_secrets(reply["crash"])} if "crash" in reply else reply
         self._alive = False
         self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 600))
         last_words = " ".join(self._log.read().decode(errors="replace").split())
-        return {"crash": f"its process {'died' if ready else 'hung'}. {last_words}"}
+        ending = "died" if ready else "hung"
+        return {"crash": f"its process {ending}. {without_secrets(last_words)}"}
 
     def ask(self, order: object) -> dict[str, Any]:
         self.send(order)

@@ -6,19 +6,23 @@ pipbench that it imports. As a script, it serves the latency, batch and fit of o
 
 import json
 import os
+import runpy
 import statistics
 import sys
 import time
 import traceback
 from collections.abc import Callable, Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any
 
-Timer = Callable[[Callable[[], Any]], Any]
-"""Is given the work to time, and returns the work's result once the timing is over."""
+Timer = Callable[..., Any]
+"""Is given the work to time, and what makes each of its arguments anew, outside the timing. It
+returns the work's first result once the timing is over."""
 Benchmark = Callable[[str, Timer], dict[str, Any]]
 """Runs the named benchmark and returns what it found, such as its `error`."""
 
+CALLS_IN_A_LATENCY = 3
 OWN_MODULES = ("__main__", "__mp_main__")
 
 
@@ -31,18 +35,16 @@ def serve(names: Sequence[str], benchmark: Benchmark, subjects: Callable[[], lis
         print(json.dumps(reply), file=replies)
         return json.loads(orders.readline() or "null")
 
-    def timer(work: Callable[[], Any]) -> Any:
-        start = time.perf_counter()
-        result = work()  # Compiles, so that no timed call does.
-        first = time.perf_counter() - start
+    def timer(work: Callable[..., Any], *inputs: Callable[[], Any]) -> Any:
+        def timed() -> tuple[Any, float]:
+            arguments = [make() for make in inputs]
+            start = time.perf_counter()
+            return work(*arguments), time.perf_counter() - start
+
+        result, first = timed()  # Warms up. A later call that compiles pays for it.
         calls = exchange({"seconds": first})
         while calls:
-            seconds = []
-            for _ in range(calls):
-                start = time.perf_counter()
-                work()
-                seconds.append(time.perf_counter() - start)
-            calls = exchange({"seconds": statistics.median(seconds)})
+            calls = exchange({"seconds": statistics.median(timed()[1] for _ in range(calls))})
         return result
 
     name = exchange({"names": list(names)})
@@ -62,29 +64,49 @@ def serve_method(method: str, problem: str, options: dict[str, Any], more: list[
     from pipbench.harness import fit
     from pipbench.methods import get_method
     from pipbench.problems import get_problem
+    from pipbench.problems.registry import PROBLEMS
 
+    scoring, drawing = (
+        runpy.run_path(str(Path(__file__).resolve().parents[1] / "running" / f"{name}.py"))
+        for name in ("scoring", "instances")
+    )
     trained = cache(lambda: fit(method, problem, **options))
+
+    @cache
+    def new() -> Any:
+        posed = get_problem(problem)
+        seen = [*posed.instances("pool"), *posed.instances("test")]
+        return drawing["NewInstances"](posed.equation.space, seen)
+
+    def version_of(posed: Any) -> str:
+        if posed.name in PROBLEMS.built_in:
+            return str(posed.edition)
+        from pipbench.harness.running.references import References
+
+        return References(posed).version
 
     def benchmark(name: str, timer: Timer) -> dict[str, Any]:
         solver, posed = trained(), get_problem(problem)
-        coverage = solver.plan.method.coverage(solver.plan.settings)
-        instances = [posed.equation.space.unpack(v) for v in posed.instances("test")[:coverage]]
-        if name == "fit":
-            timer(lambda: fit(method, problem, **options))
+        space, coverage = posed.equation.space, solver.plan.method.coverage(solver.plan.settings)
+        instances = [space.unpack(vector) for vector in posed.instances("test")[:coverage]]
+        if name == "fit":  # With the first answer, on which a method may do its training.
+            timer(lambda: fit(method, problem, **options).batch(instances[:1]))
             return {}
         if name == "latency":
-            timer(lambda: [solver.batch([one]) for one in instances[:3]])
-            return {"items": len(instances[:3])}
-        from pipbench.harness.running.scoring import relative_errors
-
-        values = timer(lambda: solver.batch(instances))
-        if np.isnan(values).all():
+            count = min(len(instances), CALLS_IN_A_LATENCY)
+            if drawing["has_enough"](space):
+                timer(lambda some: [solver.batch([one]) for one in some], lambda: new().take(count))
+            return {"items": count}
+        if np.isnan(values := solver.batch(instances)).all():
             raise RuntimeError("every instance failed")
-        error = relative_errors(values, posed.labels("test").grid[:coverage]).mean()
+        if drawing["has_enough"](space):
+            timer(solver.batch, lambda: new().take(len(instances)))
         return {
-            "error": error,
+            "error": scoring["relative_errors"](
+                values, posed.labels("test").grid[:coverage]
+            ).mean(),
             "floor": posed.accuracy,
-            "version": posed.edition,
+            "version": version_of(posed),
             "items": len(instances),
         }
 

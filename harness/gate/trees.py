@@ -66,12 +66,14 @@ def _tree(name: str, commit: str, root: Path, original: Path, scratch: Path) -> 
     if _is_pipbench(root):
         (own / "pipbench").mkdir(parents=True)
         for part in FOLDERS:
-            (own / "pipbench" / part).symlink_to(root / part)
+            if (root / part).is_dir():
+                (own / "pipbench" / part).symlink_to(root / part)
     search = [own, *paths, root, root / "src", os.environ.get("PYTHONPATH")]
     environment = os.environ | {
         "PYTHONPATH": os.pathsep.join(str(entry) for entry in search if entry),
         "PIPBENCH_HOME": str(own / "home"),
         "JAX_ENABLE_COMPILATION_CACHE": "false",
+        "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # Both sides use the card at once.
     }
     return Tree(name, commit, root, folder, environment)
 

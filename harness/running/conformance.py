@@ -11,7 +11,9 @@ import numpy as np
 
 from pipbench.core.errors import describe
 from pipbench.harness.running.fitted import Fitted, make_task, train
+from pipbench.harness.running.instances import NewInstances, has_enough
 from pipbench.harness.running.plan import Plan
+from pipbench.harness.running.timing import stopwatch
 from pipbench.problems import Perturbation, Problem, Stored
 from pipbench.problems.consistency import mismatches
 from pipbench.problems.symbols import Floats
@@ -89,6 +91,23 @@ def check_method(plan: Plan) -> Iterator[Finding]:
         solver().batch(instances[:1], problem.midpoints[:5])
         return _differ(values, answers()[:1, rows], SAME_BY_ANOTHER_ROUTE, fault)
 
+    def compiles_once() -> str | None:
+        """One later call may compile, on a rare path such as a retry. Most must not."""
+        space = problem.equation.space
+        later = NewInstances(space).take(INSTANCES) if has_enough(space) else instances
+        with stopwatch() as watch:
+            calls = [watch.charge(solver().solve, [one])[1] for one in later]
+        again = [call for call in calls if call.compiled]
+        if len(again) < 2:
+            return None
+        return (
+            f"{len(again)} of {len(calls)} new instances compiled {again[-1].compiled} again, "
+            f"which adds {1e3 * again[-1].compiling:.0f} ms to the latency. A jax.jit, or a loop "
+            "such as lax.fori_loop, is compiled anew for each function made inside solve, and for "
+            "each value of a static argument. Make one jitted function in fit, with the "
+            "parameters and points as its arguments, and call it from solve"
+        )
+
     def seed_matters() -> str | None:
         other = singly(fitted(seed=1))
         if plan.method.is_deterministic(plan.settings):
@@ -101,6 +120,7 @@ def check_method(plan: Plan) -> Iterator[Finding]:
         "fit returns a solver": _runs(solver),
         "answers have the right shape": _runs(first),
         "answers are finite": finite,
+        "it compiles only once": compiles_once,
         "it answers at other points": other_points,
         "a batch equals single calls": lambda: _differ(
             solver().batch(instances),

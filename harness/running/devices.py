@@ -10,20 +10,16 @@ from typing import Any
 import jax
 
 from pipbench.core.errors import InputError, choose
-
-# Every call waits for its answer, so handing it to another thread only doubles a small solve's
-# latency. This changes no result, and JAX reads it when it first uses the CPU.
-if "JAX_CPU_ENABLE_ASYNC_DISPATCH" not in os.environ:
-    jax.config.update("jax_cpu_enable_async_dispatch", False)
+from pipbench.problems.cpu import devices
 
 
 def find_device(kind: str | None) -> Any:
     """The first device of that kind; with None, the one that JAX prefers."""
     if kind is None:
-        return jax.devices()[0]
+        return devices()[0]
     kind = choose("device", kind, ("cpu", "gpu"))
     try:
-        return jax.devices(kind)[0]
+        return devices(kind)[0]
     except RuntimeError as error:
         hint = " On an NVIDIA machine, install the `cuda` extra." if kind == "gpu" else ""
         raise InputError(f"JAX finds no {kind.upper()} here.{hint}") from error
@@ -51,12 +47,6 @@ def cpu_name() -> str:
             generation = f"family {facts.get('cpu family')}, model {facts.get('model')}"
             return f"{facts['model name']} ({generation})"
     return platform.machine()
-
-
-def usable_cores() -> list[int]:
-    if hasattr(os, "sched_getaffinity"):
-        return sorted(os.sched_getaffinity(0))
-    return list(range(os.cpu_count() or 1))
 
 
 def device_name(device: Any) -> str:

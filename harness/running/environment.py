@@ -13,7 +13,9 @@ from typing import Any
 
 import scipy
 
-from pipbench.harness.running.devices import cpu_name, device_name, usable_cores
+from pipbench.core.record import Environment
+from pipbench.harness.running.devices import cpu_name, device_name
+from pipbench.problems.cpu import usable_cores
 
 LIBRARIES = ("pipbench", "jax", "jaxlib", "flax", "optax", "numpy", "scipy")
 THREAD_VARIABLES = ("OPENBLAS_CORETYPE", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "XLA_FLAGS")
@@ -25,21 +27,21 @@ def hardware_name(device: Any) -> str:
     return host if device.platform == "cpu" else f"{device_name(device)} on {host}"
 
 
-def describe_environment(device: Any) -> dict[str, Any]:
+def describe_environment(device: Any) -> Environment:
     blas = scipy.show_config(mode="dicts")["Build Dependencies"]["blas"]
-    return {
-        "cpu": cpu_name(),
-        "threads": len(usable_cores()),
-        "gpu": None if device.platform == "cpu" else device_name(device),
-        "blas": f"{blas.get('name')} {blas.get('version')}",
-        "variables": {name: os.environ[name] for name in THREAD_VARIABLES if name in os.environ},
-        "precision": "float64",
-        "system": f"{platform.system()} {platform.machine()}",
-        "versions": {"python": platform.python_version()} | _versions(),
-        "commit": own_commit(),
-        "peak_memory_bytes": _peak_memory(),
-        "peak_device_memory_bytes": (device.memory_stats() or {}).get("peak_bytes_in_use"),
-    }
+    return Environment(
+        cpu=cpu_name(),
+        threads=len(usable_cores()),
+        gpu=None if device.platform == "cpu" else device_name(device),
+        blas=f"{blas.get('name')} {blas.get('version')}",
+        variables={name: os.environ[name] for name in THREAD_VARIABLES if name in os.environ},
+        precision="float64",
+        system=f"{platform.system()} {platform.machine()}",
+        versions={"python": platform.python_version()} | _versions(),
+        commit=own_commit(),
+        peak_memory_bytes=_peak_memory(),
+        peak_device_memory_bytes=(device.memory_stats() or {}).get("peak_bytes_in_use"),
+    )
 
 
 def own_commit() -> str | None:

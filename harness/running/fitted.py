@@ -1,7 +1,6 @@
 """A trained solver as users call it, and the step that trains one."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from numpy.typing import ArrayLike
 from pipbench.harness.running.devices import computing_on
 from pipbench.harness.running.plan import Plan
 from pipbench.harness.running.saving import write_solver
+from pipbench.harness.running.scoring import NOT_FINITE
 from pipbench.methods import Solved, Solver, Task
 from pipbench.methods.solver import FunctionSolver, WrongShape
 from pipbench.problems import InputError, SolveError
@@ -65,7 +65,7 @@ class Fitted:
         if not solved.failures and np.count_nonzero(np.isfinite(given)) == given.size:
             return Solved(values, remarks=solved.remarks)
         broken = np.flatnonzero(~np.isfinite(values).all(axis=1)).tolist()
-        failures = dict.fromkeys(broken, "the answer is not finite") | dict(solved.failures)
+        failures = dict.fromkeys(broken, NOT_FINITE) | dict(solved.failures)
         values[list(failures)] = np.nan
         return Solved(values, failures, solved.remarks)
 
@@ -73,9 +73,11 @@ class Fitted:
 def make_task(plan: Plan) -> Task[Any]:
     """The method's own copy of everything, so that nothing it changes can reach its score."""
     problem, picks = plan.problem, plan.problem.pick(plan.k, plan.seed)
-    labels = problem.labels("pool").grid[picks] if picks else np.empty((0, len(problem.grid)))
+    labels = (
+        plan.references.labels("pool").grid[picks] if picks else np.empty((0, len(problem.grid)))
+    )
     return Task(
-        equation=replace(problem.equation),
+        equation=problem.equation.for_methods(),
         vectors=problem.instances("pool")[picks],
         labels=labels,
         settings=plan.settings,

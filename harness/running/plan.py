@@ -3,13 +3,16 @@
 import os
 import shlex
 import sys
+import time
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from pipbench.core.errors import choose, describe
+from pipbench.core.record import Budget
 from pipbench.harness.running.devices import find_device, memory_limit
+from pipbench.harness.running.references import References
 from pipbench.harness.running.sources import source_files
 from pipbench.methods import Method, get_method
 from pipbench.methods.registry import METHODS
@@ -23,7 +26,7 @@ MOST_SEED = 2**32 - 1
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     method: Method
-    problem: Problem
+    references: References
     method_spec: str
     problem_spec: str
     k: int
@@ -31,13 +34,20 @@ class Plan:
     seed: int
     """0 if no seed would change anything."""
     seed_matters: bool
-    budget: str
+    budget: Budget
     split: str
     settings: Any
     overrides: dict[str, Any]
     """The settings that differ from the method's defaults."""
     device: Any
     objection: str | None
+    coverage: int | None
+    preparation_seconds: float
+    """Spent in the method's own code before `fit`: its `__init__`, and what it was asked here."""
+
+    @property
+    def problem(self) -> Problem:
+        return self.references.problem
 
     @property
     def settings_table(self) -> dict[str, Any]:
@@ -51,7 +61,7 @@ class Plan:
             "pipbench.harness.running.scoring",
         ]
         modules += [PROBLEMS.module_of(self.problem_spec), METHODS.module_of(self.method_spec)]
-        return source_files(name for name in modules if name)
+        return sorted(set(source_files(name for name in modules if name).values()))
 
     @property
     def command(self) -> str:
@@ -102,13 +112,12 @@ def make_plan(
     runs_here: bool = True,
 ) -> Plan:
     """With `runs_here` false, this machine's memory is no reason to refuse."""
-    budget, split = (
-        choose("budget", budget, BUDGETS),
-        choose("split", split, ("test", "validation")),
-    )
+    budget = cast(Budget, choose("budget", budget, BUDGETS))
+    split = choose("split", split, ("test", "validation"))
     seed = checked_seed(seed)
     entry, posed, found = get_method(method), get_problem(problem), find_device(device)
     posed.instances(split)
+    start = time.perf_counter()
     try:
         base = defaults(entry.Settings, entry.tuned, posed.name, budget)
         given = checked(entry.Settings, settings or {})
@@ -117,10 +126,12 @@ def make_plan(
         k = checked_k(posed, k, least=labelled) * labelled
         objection, deterministic = entry.objection(posed.equation), entry.is_deterministic(typed)
         needed = 0.0 if objection else entry.memory(posed.equation, typed, k)
+        coverage = int(entry.coverage(typed) or 0) or None
     except InputError:
         raise
     except Exception as error:
         raise InputError(f"{entry.name} rejects its settings: {describe(error)}") from error
+    preparation_seconds = entry._creation.seconds + time.perf_counter() - start
     if runs_here and needed > memory_limit(found):
         raise InputError(
             f"These settings need about {needed / 1e9:,.0f} GB of memory, and the "
@@ -129,7 +140,7 @@ def make_plan(
     seed_matters = not (objection or (deterministic and k in (0, posed.pool)))
     return Plan(
         method=entry,
-        problem=posed,
+        references=References(posed),
         method_spec=method if isinstance(method, str) else _spec_of(entry),
         problem_spec=problem if isinstance(problem, str) else posed.name,
         k=0 if objection else k,
@@ -141,4 +152,6 @@ def make_plan(
         overrides={name: value for name, value in given.items() if value != base[name]},
         device=found,
         objection=objection,
+        coverage=coverage,
+        preparation_seconds=preparation_seconds,
     )

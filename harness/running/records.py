@@ -1,118 +1,110 @@
-"""The record of a run: a JSON object, built here part by part."""
+"""Builds the record of a run, part by part."""
 
-import uuid
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
-from pipbench.core.result_file import FORMAT, Record, Result
-from pipbench.harness.running.scoring import failed_rows, score, shown_rows
+from pipbench.core.privacy import without_secrets
+from pipbench.core.record import Errors, Record, Seconds
+from pipbench.core.result_file import Arrays, Result
+from pipbench.harness.running import scoring
+from pipbench.harness.running.references import References
 from pipbench.methods.registry import FAMILIES
 from pipbench.problems import Problem
-from pipbench.problems.problem import Labels
 from pipbench.problems.symbols import Floats
 
 
-def new_stamp() -> Record:
-    return {"id": uuid.uuid4().hex, "created": datetime.now(UTC).isoformat(timespec="microseconds")}
+def blank_record(
+    method: str, references: References, k: int, seed: int, split: str = "test"
+) -> Record:
+    """With nothing measured yet."""
+    return Record(
+        method=method,
+        family=FAMILIES.get(method, "submission"),
+        problem=references.problem.name,
+        problem_version=references.version,
+        statement=references.statement(split),
+        split="test" if split == "test" else "validation",
+        k=k,
+        seed=seed,
+        labelled=references.problem.pick(k, seed),
+        error=Errors(),
+        seconds=Seconds(),
+    )
 
 
-def blank_record(method: str, problem: Problem, k: int, seed: int, split: str = "test") -> Record:
-    """Every key of the format, with None for what has not been measured."""
-    equation = problem.equation
-    return {
-        "format": FORMAT,
-        **new_stamp(),
-        "method": method,
-        "family": FAMILIES.get(method, "submission"),
-        "problem": problem.name,
-        "problem_version": problem.edition,
-        "split": split,
-        "k": k,
-        "seed": seed,
-        "seed_matters": False,
-        "budget": "standard",
-        "open_budget": False,
-        "settings": {},
-        "overrides": {},
-        "status": "ok",
-        "reason": None,
-        "labelled": problem.pick(k, seed),
-        "coverage": None,
-        "instances": [],
-        "failed_instances": 0,
-        "failures": {},
-        "remarks": {},
-        "error": dict.fromkeys(("mean", "median", "max", "off_grid", "mse", "per_instance")),
-        "seconds": dict.fromkeys(("fit", "compile", "setup", "latency", "batched")),
-        "samples": {"latency": [], "batched": []},
-        "device": None,
-        "hardware": None,
-        "shared_device": False,
-        "environment": {},
-        "origin": "local",
-        "authors": None,
-        "notes": None,
-        "command": None,
-        "source_hash": None,
-        "statement": {
-            "equation": equation.text,
-            "axes": [
-                [axis.name, float(axis.low), float(axis.high), int(axis.size)]
-                for axis in equation.axes
-            ],
-            "parameters": [[p.name, p.size and int(p.size)] for p in equation.parameters],
-            "pool": int(problem.pool),
-            "test": len(problem.instances(split)),
-            "accuracy": float(problem.accuracy),
-        },
-    }
+def with_budget_mark(record: Record, problem: Problem) -> Record:
+    """Open-budget means trained beyond the standard limit, or for a time that is not given."""
+    seconds = record.seconds
+    if record.budget == "long":
+        is_open = True
+    elif record.is_built_in or record.status != "ok":
+        is_open = False  # A built-in's standard budget is its steps, however slow the machine.
+    elif seconds.fit is None:
+        is_open = True
+    else:
+        spent = max(seconds.training or 0.0, seconds.fit + (seconds.setup or 0.0))
+        is_open = bool(spent > problem.training_limit)
+    return replace(record, open_budget=is_open)
 
 
-def is_open_budget(record: Record, problem: Problem) -> bool:
-    """Whether the entry trained beyond the standard limit, or does not say how long it trained."""
-    if record["budget"] == "long":
-        return True
-    if record["method"] in FAMILIES or record["status"] != "ok":
-        return False  # A built-in's standard budget is its steps, however slow the machine.
-    fit = record["seconds"]["fit"]
-    return fit is None or bool(fit > problem.training_limit)
+def cautions(record: Record) -> list[str]:
+    """What whoever reads this run's times must be told."""
+    found = []
+    if record.shared_device:
+        found.append(
+            "Another pipbench run used this device at the same time, so these times are marked as "
+            "shared and are not ranked. The errors stand. For times, run it again on its own."
+        )
+    if (record.recompiled or 0) > 1:
+        found.append(
+            f"{record.recompiled} timed calls compiled again, and their times include that. "
+            "`pipbench check` on the method says where."
+        )
+    return found
 
 
 def scored(
     record: Record,
-    problem: Problem,
-    labels: Labels,
-    instances: Sequence[int],
+    references: References,
     predictions: Floats,
     off_grid: Floats | None,
     causes: Mapping[int, str] = {},
 ) -> Result:
-    """The record with its scores, and the arrays that go with it. `causes` is by row."""
-    rows = list(instances)
-    reference = labels.grid[rows]
-    between = None if labels.midpoints is None else labels.midpoints[rows]
-    error = score(predictions, reference, off_grid, between)
+    """The record with its scores, and its arrays. The rows are the split's first instances."""
+    labels, count = references.labels(record.split), len(predictions)
+    reference = labels.grid[:count]
+    errors = scoring.relative_errors(predictions, reference)
+    between = None
+    if off_grid is not None and labels.midpoints is not None:
+        between = float(scoring.relative_errors(off_grid, labels.midpoints[:count]).mean())
     failures = {
-        str(rows[row]): str(causes.get(row, "the answer is not finite"))[:200]
-        for row in failed_rows(predictions).nonzero()[0].tolist()
+        str(row): without_secrets(str(causes[row]))[:200] if row in causes else scoring.NOT_FINITE
+        for row in np.flatnonzero(scoring.failed_rows(predictions)).tolist()
     }
-    record = record | {
-        "instances": rows,
-        "error": error,
-        "failed_instances": len(failures),
-        "failures": failures,
-    }
-    if len(failures) == len(rows):
+    record = replace(
+        record,
+        instances=list(range(count)),
+        failed_instances=len(failures),
+        failures=failures,
+        error=Errors(
+            mean=float(errors.mean()),
+            median=float(np.median(errors)),
+            max=float(errors.max()),
+            off_grid=between,
+            mse=float(np.mean(scoring.misses(predictions, reference) ** 2)),
+            per_instance=errors.tolist(),
+        ),
+    )
+    if len(failures) == count:
         cause = Counter(failures.values()).most_common(1)[0][0]
-        record |= {"status": "failed", "reason": f"Every instance failed: {cause}."}
-    shown = shown_rows(error["per_instance"])
-    arrays: dict[str, Any] = {
+        record = replace(record, status="failed", reason=f"Every instance failed: {cause}.")
+    shown = scoring.shown_rows(errors)
+    arrays: Arrays = {
         "predictions": predictions,
-        "parameters": problem.instances(record["split"])[rows],
+        "parameters": references.problem.instances(record.split)[:count],
         "shown": np.array(shown, dtype=float),
         "shown_predictions": predictions[shown],
         "shown_references": reference[shown],

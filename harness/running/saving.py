@@ -10,11 +10,14 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from pipbench.core.archives import open_archive, read_json, read_member_array, write_arrays
 from pipbench.core.errors import InputError
 from pipbench.core.files import replacing
-from pipbench.core.result_file import FORMAT, check_format
+from pipbench.core.migrations import check_format
+from pipbench.core.record import FORMAT
 from pipbench.harness.running.plan import Plan, make_plan
 from pipbench.methods import Saveable
 from pipbench.methods.solver import Learned
+from pipbench.problems import Problem, fingerprint
 from pipbench.problems.problem import checked_name
+from pipbench.problems.registry import PROBLEMS
 
 HEADER = "solver.json"
 KEYS = {
@@ -30,11 +33,14 @@ KEYS = {
 def write_solver(path: Path, plan: Plan, learned: Learned | None) -> None:
     if learned is None:
         raise InputError(f"{plan.method.name} cannot be saved: make it a subclass of Saveable.")
+    problem = plan.problem
+    is_users = problem.name not in PROBLEMS.built_in
     header = {
         "format": FORMAT,
         "method": plan.method.name,
-        "problem": plan.problem.name,
-        "problem_version": plan.problem.edition,
+        "problem": problem.name,
+        "problem_version": problem.edition,
+        "fingerprint": fingerprint.of_equation(problem.equation) if is_users else None,
         "k": plan.k,
         "seed": plan.seed,
         "settings": plan.settings_table,
@@ -66,4 +72,13 @@ def read_solver(path: Path, method: Any, problem: Any, device: str | None) -> tu
     if found != saved or not isinstance(plan.method, Saveable):
         wanted = "{} on {}, version {}"
         raise InputError(f"{path} holds {wanted.format(*saved)}, not {wanted.format(*found)}.")
+    if header.get("fingerprint") is not None:
+        _check_equation(path, header["fingerprint"], plan.problem)
     return plan, dict(unflatten_dict(arrays, sep="/"))
+
+
+def _check_equation(path: Path, saved: object, problem: Problem) -> None:
+    if not (isinstance(saved, list) and all(isinstance(number, float) for number in saved)):
+        raise InputError(f"{path} has no valid 'fingerprint'.")
+    if not fingerprint.agree(saved, fingerprint.of_equation(problem.equation), problem.accuracy):
+        raise InputError(f"The equation of {problem.name} has changed since {path} was saved.")

@@ -1,11 +1,16 @@
-"""Errors from predictions. Runs, outside predictions and verification all score here."""
+"""Errors from predictions. Runs, outside predictions and verification all score here.
 
-from typing import Any
+The gate runs this file against any revision of pipbench, so it imports nothing of pipbench's.
+"""
+
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pipbench.problems.symbols import Floats
+Floats: TypeAlias = NDArray[np.float64]
 
+NOT_FINITE = "the answer is not finite"
 LARGEST = 1e100
 """Predictions are clipped to this size, so that every score is a finite number."""
 
@@ -25,25 +30,7 @@ def relative_errors(predictions: Floats, reference: Floats) -> Floats:
     return np.asarray(np.linalg.norm(misses(predictions, reference), axis=1) / sizes)
 
 
-def score(
-    predictions: Floats, reference: Floats, off_grid: Floats | None, off_reference: Floats | None
-) -> dict[str, Any]:
-    """The `error` part of a record."""
-    errors = relative_errors(predictions, reference)
-    between = None
-    if off_grid is not None and off_reference is not None:
-        between = float(relative_errors(off_grid, off_reference).mean())
-    return {
-        "mean": float(errors.mean()),
-        "median": float(np.median(errors)),
-        "max": float(errors.max()),
-        "off_grid": between,
-        "mse": float(np.mean(misses(predictions, reference) ** 2)),
-        "per_instance": errors.tolist(),
-    }
-
-
-def shown_rows(errors: list[float]) -> list[int]:
+def shown_rows(errors: Floats) -> list[int]:
     """The rows of the median and the worst instance."""
     order = np.argsort(errors, kind="stable")
     return [int(order[(len(order) - 1) // 2]), int(order[-1])]

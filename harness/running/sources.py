@@ -14,14 +14,19 @@ from pipbench.core.errors import is_users
 
 FOLDERS = ("core", "problems", "methods", "harness", "leaderboard")
 """The packages under the pipbench namespace."""
+_ROOT = Path(__file__).resolve().parents[2]
 
 
-def source_files(modules: Iterable[str]) -> list[Path]:
+def is_own_file(path: Path) -> bool:
+    return any(path.is_relative_to(_ROOT / folder) for folder in FOLDERS)
+
+
+def source_files(modules: Iterable[str]) -> dict[str, Path]:
     """The modules' files and, recursively, those of pipbench's or the user's that they import.
 
     Imports are read from the text, so one inside a function counts even if it has not run.
     """
-    pending, seen, files = list(modules), set(), set()
+    pending, seen, files = list(modules), set(), {}
     while pending:
         if (name := pending.pop()) in seen:
             continue
@@ -30,10 +35,10 @@ def source_files(modules: Iterable[str]) -> list[Path]:
         if not (path and path.suffix == ".py" and path.is_file()):
             continue
         if name.startswith("pipbench.") or is_users(name, str(path)):
-            files.add(path.resolve())
+            files[name] = path.resolve()
             package = name if path.stem == "__init__" else name.rpartition(".")[0]
             pending += _imports(path.read_bytes(), package)
-    return sorted(files)
+    return files
 
 
 def source_hash(files: Iterable[Path]) -> str:

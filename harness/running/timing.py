@@ -1,51 +1,65 @@
-"""Wall-clock timing, with compilation kept apart."""
+"""Wall-clock timing, in which only a call that warms up has its compilation set apart."""
 
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import count
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 from jax.experimental.compilation_cache import compilation_cache
 
+from pipbench.core.errors import last_users_line
+
 T = TypeVar("T")
 
-SAMPLING_SECONDS = {"smoke": 0.05, "standard": 1.0, "long": 1.0}
-MOST_SAMPLES = 200
+COMPILING = "/jax/core/compile/"
+IN_XLA = f"{COMPILING}backend_compile_duration"
+
+
+class Call(NamedTuple):
+    seconds: float
+    """All of them."""
+    compiling: float
+    """Those that JAX spent tracing, lowering and compiling."""
+    compiled: str | None
+    """The first function that XLA compiled, if any, with the user's line that called it."""
 
 
 class Stopwatch:
-    """Times calls, less whatever JAX reports as tracing, lowering or compiling during them.
-
-    It listens to JAX itself, so it works for a user's method with no help from that method.
-    """
+    """It listens to JAX itself, so it works for a user's method with no help from that method."""
 
     def __init__(self) -> None:
         self.compile = 0.0
+        self.tracing = 0.0
+        """The part of `compile` outside XLA, in which a method's own Python runs."""
         self._spans: list[tuple[float, float]] = []
+        self._xla_spans: list[tuple[float, float]] = []
+        self._compiled: str | None = None
 
     def time(self, function: Callable[..., T], *arguments: Any) -> tuple[T, float]:
-        self._spans.clear()
+        """For a first call: its seconds less its compilation, which is added to `compile`."""
+        result, call = self.charge(function, *arguments)
+        self.compile += call.compiling
+        self.tracing += max(0.0, call.compiling - covered(self._xla_spans))
+        return result, call.seconds - call.compiling
+
+    def charge(self, function: Callable[..., T], *arguments: Any) -> tuple[T, Call]:
+        """For a later call, which pays for whatever it compiles."""
+        self._spans, self._xla_spans, self._compiled = [], [], None
         start = time.perf_counter()
         result = function(*arguments)
-        elapsed = time.perf_counter() - start
-        compiling = covered(self._spans)
-        self.compile += compiling
-        return result, max(elapsed - compiling, 0.0)
-
-    def sample(self, call: Callable[[int], object], seconds: float) -> list[float]:
-        """Times `call(0)`, `call(1)`... at least once, until time or `MOST_SAMPLES` runs out."""
-        samples, deadline = [], time.perf_counter() + seconds
-        for number in count():
-            samples.append(self.time(call, number)[1])
-            if len(samples) == MOST_SAMPLES or time.perf_counter() > deadline:
-                break
-        return samples
+        seconds = time.perf_counter() - start
+        return result, Call(seconds, min(covered(self._spans), seconds), self._compiled)
 
     def hear(self, event: str, start_time: float, end_time: float, **kwargs: Any) -> None:
-        if event.startswith("/jax/core/compile/"):
+        if event.startswith(COMPILING):
             self._spans.append((start_time, end_time))
+        if event == IN_XLA:
+            self._xla_spans.append((start_time, end_time))
+            if self._compiled is None:
+                frames = reversed(list(traceback.walk_stack(None)))
+                self._compiled = f"{kwargs.get('fun_name')}{last_users_line(frames)}"
 
 
 def covered(spans: list[tuple[float, float]]) -> float:

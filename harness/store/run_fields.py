@@ -1,56 +1,94 @@
-"""A record as MLflow's parameters, metrics and tags, and back."""
+"""A record as MLflow's name, parameters, metrics and tags, and back."""
 
 import json
 import re
 from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
-from pipbench.core.result_file import Record
+from pipbench.core.codec import to_json
+from pipbench.core.history import Checkpoint
+from pipbench.core.migrations import read_record
+from pipbench.core.record import Record
 from pipbench.methods.settings import as_text
 
 TAG_LENGTH = 5000
+MOST_SAMPLES = 16
+ID, COMPLETE, HISTORY = "pipbench.id", "pipbench.complete", "pipbench.history"
+PART = "pipbench.record."
+VERSION = "pipbench.version"
+"""Gives a format 1 run on a user's problem the version and fingerprint that it proved to have."""
+
+
+def name_of(record: Record) -> str:
+    details = [f"K = {record.k}", f"seed {record.seed}"]
+    if record.budget != "standard":
+        details.append(record.budget)
+    details += [f"{name}={as_text(value)}" for name, value in record.overrides.items()]
+    return f"{record.method} on {record.problem}, {', '.join(details)}"[:250]
 
 
 def params_of(record: Record) -> dict[str, str]:
-    names = ("method", "problem", "problem_version", "k", "seed", "budget", "split")
-    settings = {f"setting.{name}": value for name, value in record["settings"].items()}
-    values = {name: record[name] for name in names} | settings
-    return {name: as_text(value) for name, value in values.items()}
+    values = {
+        "method": record.method,
+        "problem": record.problem,
+        "problem_version": record.problem_version,
+        "k": record.k,
+        "seed": record.seed,
+        "budget": record.budget,
+        "split": record.split,
+    }
+    settings = {f"setting.{name}": value for name, value in record.settings.items()}
+    return {name: as_text(value) for name, value in (values | settings).items()}
 
 
 def metrics_of(record: Record) -> dict[str, float]:
-    values = {
-        f"{group}.{name}": value
-        for group in ("error", "seconds")
-        for name, value in record[group].items()
+    values = {f"error.{name}": value for name, value in vars(record.error).items()}
+    values |= {f"seconds.{name}": value for name, value in vars(record.seconds).items()}
+    values |= {
+        "failed_instances": record.failed_instances,
+        "peak_memory_bytes": record.environment.peak_memory_bytes,
+        "peak_device_memory_bytes": record.environment.peak_device_memory_bytes,
     }
-    values["failed_instances"] = record["failed_instances"]
-    values["peak_memory_bytes"] = record["environment"].get("peak_memory_bytes")
     return {name: value for name, value in values.items() if isinstance(value, int | float)}
 
 
-def history_metrics(record: Record) -> dict[str, float]:
+def checkpoint_metrics(checkpoint: Checkpoint) -> dict[str, float]:
     return {
-        re.sub(r"[^\w.-]+", "_", f"{name}.{quantity}"): point[quantity]
-        for name, point in record["benchmarks"].items()
-        for quantity in ("seconds", "error")
-        if point[quantity] is not None
+        re.sub(r"[^\w.-]+", "_", f"{benchmark.name}.{quantity}"): value
+        for benchmark in checkpoint.benchmarks
+        for quantity, value in (("seconds", benchmark.seconds), ("error", benchmark.error))
+        if value is not None
     }
 
 
 def tags_of(record: Record) -> dict[str, str]:
     """The record travels in tags too, so that one search reads a whole store."""
-    few = {name: times[:: len(times) // 16 + 1] for name, times in record["samples"].items()}
-    labels = {name: str(record[name]) for name in ("status", "hardware", "origin")}
-    commit = {"commit": str(record["environment"].get("commit"))}
-    return record_tags(record | {"samples": few}) | labels | commit
+    labels = {
+        "status": record.status,
+        "hardware": record.hardware,
+        "origin": record.origin,
+        "code": record.code,
+        "commit": record.environment.commit,
+    }
+    parts = in_parts(replace(record, samples=record.samples.thinned(MOST_SAMPLES)))
+    return parts | {name: str(value) for name, value in labels.items()}
 
 
-def record_tags(record: Record) -> dict[str, str]:
-    text = json.dumps(record, separators=(",", ":"))
+def in_parts(value: Record | Checkpoint) -> dict[str, str]:
+    text = to_json(value)
     starts = range(0, len(text), TAG_LENGTH)
-    return {f"pipbench.record.{start:09}": text[start : start + TAG_LENGTH] for start in starts}
+    return {f"{PART}{start:09}": text[start : start + TAG_LENGTH] for start in starts}
 
 
-def record_in(tags: Mapping[str, str]) -> Record:
-    parts = sorted(name for name in tags if name.startswith("pipbench.record."))
-    return dict(json.loads("".join(tags[name] for name in parts)))
+def joined(tags: Mapping[str, str]) -> dict[str, Any]:
+    return dict(json.loads("".join(tags[name] for name in sorted(tags) if name.startswith(PART))))
+
+
+def record_in(tags: Mapping[str, str], name: object) -> Record:
+    record = read_record(joined(tags), name)
+    if VERSION not in tags:
+        return record
+    version, fingerprint = json.loads(tags[VERSION])
+    statement = replace(record.statement, fingerprint=fingerprint)
+    return replace(record, problem_version=version, statement=statement)

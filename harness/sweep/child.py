@@ -11,6 +11,8 @@ import sys
 import threading
 from pathlib import Path
 
+from pipbench.harness.tuning import tune_own_process
+
 
 def _end_with_parent() -> None:
     """The parent holds our stdin open. If it dies, even by `kill -9`, so do we and our children."""
@@ -26,6 +28,7 @@ def _end_with_parent() -> None:
 
 def main(order_path: Path) -> None:
     _end_with_parent()
+    tune_own_process()
     from pipbench.core.errors import InputError, describe
     from pipbench.core.result_file import write_result
     from pipbench.harness.running.devices import find_device

@@ -4,22 +4,23 @@ import io
 import os
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from pathlib import Path
+from dataclasses import replace
 from typing import NamedTuple
 
+from pipbench.core.codec import to_plain
 from pipbench.core.errors import InputError, describe
-from pipbench.core.identity import identity, latest
-from pipbench.core.result_file import Record, Result, plain, read_result
+from pipbench.core.identity import current, request_of, revision_of
+from pipbench.core.privacy import without_secrets
+from pipbench.core.record import Record, new_id, now
+from pipbench.core.result_file import Arrays, Result, read_result
 from pipbench.harness.running.measure import planned_record
 from pipbench.harness.running.plan import Plan, make_plan
-from pipbench.harness.running.records import new_stamp
-from pipbench.harness.running.sources import FOLDERS
-from pipbench.harness.store.delivery import Destination
+from pipbench.harness.running.references import References
+from pipbench.harness.running.sources import is_own_file
+from pipbench.harness.store.delivery import Destination, Receipt
 from pipbench.harness.sweep.executors import Executor
 from pipbench.harness.sweep.isolation import Order
 from pipbench.harness.sweep.suite import Request
-
-OWN_FILES = Path(__file__).resolve().parents[2]
 
 
 class Job(NamedTuple):
@@ -30,22 +31,23 @@ class Job(NamedTuple):
 
 def make_jobs(requests: Iterable[Request]) -> list[Job]:
     """Checks every request, and drops those that a K or seed which changes nothing repeats."""
-    jobs: dict[str, Job] = {}
+    jobs: dict[object, Job] = {}
+    shared: dict[str, References] = {}
     for request in requests:
         arguments = request._asdict()
         time_limit = arguments.pop("time_limit")
         try:
             plan = make_plan(**arguments, device="cpu", runs_here=False)
+            references = shared.setdefault(plan.problem.name, plan.references)
+            if references.problem is not plan.problem:
+                raise InputError(f"Another problem in the suite is called {plan.problem.name}.")
+            plan = replace(plan, references=references)
+            record = planned_record(plan)
         except InputError as error:
             raise InputError(
                 f"For {request.method} on {request.problem}: {describe(error)}"
             ) from None
-        record = planned_record(plan)
-        first = jobs.setdefault(identity(record), Job(plan, record, time_limit))
-        if first.record["source_hash"] != record["source_hash"]:
-            raise InputError(
-                f"Two methods or problems share a name in {request.method} on {request.problem}."
-            )
+        jobs.setdefault((request_of(record), record.code), Job(plan, record, time_limit))
     return list(jobs.values())
 
 
@@ -64,38 +66,51 @@ def still_needed(
 
     With `retime`, also those whose times are void because they shared a device.
     """
-    measured = (record for record in known if record["origin"] in ("local", "file"))
-    tries = latest(r for r in measured if r["hardware"] in hardware)
-    good = [r for r in tries if r["status"] != "failed" and not (retime and r["shared_device"])]
-    done = {identity(record, "settings", "source_hash") for record in good}
-    return [job for job in jobs if identity(job.record, "settings", "source_hash") not in done]
+    counting = current(record for record in known if record.origin in ("local", "file"))
+    done = {
+        exact_run(record)
+        for record in counting
+        if record.hardware in hardware
+        and record.status != "failed"
+        and not (retime and record.shared_device)
+    }
+    return [job for job in jobs if exact_run(job.record) not in done]
+
+
+def exact_run(record: Record) -> object:
+    """Equal for two records only if one command would make both, from the very same files."""
+    return request_of(record), revision_of(record), record.source_hash
 
 
 def run_jobs(
     jobs: list[Job], executor: Executor, destination: Destination, device: str | None, hardware: str
-) -> Iterator[Record]:
+) -> Iterator[tuple[Record, Receipt]]:
     """`hardware` is what a run is filed under if its process dies before it can say."""
     for job_number, reply in executor.replies([_order(job, device) for job in jobs]):
-        planned = jobs[job_number].record
+        plan, planned, _ = jobs[job_number]
         if reply.answer is None:
-            fault = {
-                "status": "failed",
-                "reason": reply.fault,
-                "device": None,
-                "hardware": hardware,
-            }
-            result = Result(planned | new_stamp() | fault, {})
+            failed = replace(planned, status="failed", reason=without_secrets(str(reply.fault)))
+            record = replace(failed, id=new_id(), created=now(), device=None, hardware=hardware)
+            arrays: Arrays = {}
         else:
-            result = read_result(io.BytesIO(reply.answer))
-        on_gpu = " --device gpu" * bool(result.record["environment"].get("gpu"))
-        result.record["command"] = planned["command"] + on_gpu  # A worker may have run a copy.
-        destination.deliver(result)
-        yield result.record
+            record, arrays = read_result(io.BytesIO(reply.answer))
+        # A worker may have run a copy of the user's files, as another user.
+        record = replace(
+            record,
+            command=plan.command + (" --device gpu" if record.environment.gpu else ""),
+            source=planned.source,
+            source_id=planned.source_id,
+        )
+        if plan.references.is_problem_of(Result(record, arrays)):
+            record = replace(record, problem_version=planned.problem_version)
+        yield record, destination.deliver(Result(record, arrays), plan.references)
 
 
 def warm_references(jobs: Iterable[Job]) -> None:
     """Slow references are computed once here, and not inside a run's time limit."""
-    wanted = {(job.plan.problem, split) for job in jobs for split in ("pool", job.plan.split)}
+    plans = [job.plan for job in jobs if not job.plan.objection]
+    wanted = {(plan.problem, plan.split) for plan in plans}
+    wanted |= {(plan.problem, "pool") for plan in plans if plan.k}
     for problem, split in wanted:
         if problem.slow:
             with suppress(InputError):  # Each run that needs it will record the fault.
@@ -109,12 +124,11 @@ def _order(job: Job, device: str | None) -> Order:
         "problem": plan.problem_spec,
         "k": plan.k or None,
         "seed": plan.seed,
-        "settings": plain(plan.overrides),
+        "settings": to_plain(plan.overrides),
         "budget": plan.budget,
         "split": plan.split,
     }
-    ours = [OWN_FILES / folder for folder in FOLDERS]
-    users = [path for path in plan.sources if not any(map(path.is_relative_to, ours))]
+    users = [path for path in plan.sources if not is_own_file(path)]
     return Order(
         request, device, job.time_limit, files={os.fspath(p): p.read_bytes() for p in users}
     )

@@ -2,14 +2,14 @@
 
 import logging
 import os
-import subprocess
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from typing import Any, Protocol
 
 from pipbench.core.errors import InputError, SolveError, describe
-from pipbench.harness.store.delivery import tell
+from pipbench.core.progress import tell
+from pipbench.harness.running.gpus import visible_gpus
 from pipbench.harness.sweep.isolation import Order, Reply, carry_out
 
 CONNECT_SECONDS = 10
@@ -82,15 +82,6 @@ def _on_worker(arguments: tuple[Order, Sequence[str]]) -> Reply:
     if gpus:
         environment["CUDA_VISIBLE_DEVICES"] = gpus[int(get_worker().name) % len(gpus)]
     return carry_out(order, environment)
-
-
-def visible_gpus() -> list[str]:
-    if "CUDA_VISIBLE_DEVICES" in os.environ:
-        return [gpu for gpu in os.environ["CUDA_VISIBLE_DEVICES"].split(",") if gpu]
-    with suppress(OSError, subprocess.CalledProcessError):
-        query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
-        return subprocess.check_output(query, text=True).split()
-    return []
 
 
 @contextmanager

@@ -4,10 +4,19 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from pipbench.core.record import Record
 from pipbench.leaderboard.ranking.cost import Point, pareto, point_of
-from pipbench.leaderboard.ranking.entries import Entry, Record
-from pipbench.leaderboard.ranking.rules import TRACKS, Place, Standing, on_track, overall, places
-from pipbench.leaderboard.ranking.table import entries_of, frame_of, rankable
+from pipbench.leaderboard.ranking.entries import Entry
+from pipbench.leaderboard.ranking.labels import entries_of
+from pipbench.leaderboard.ranking.rules import (
+    TRACKS,
+    Place,
+    Standing,
+    on_track,
+    overall,
+    places,
+    rankable,
+)
 
 
 @dataclass(frozen=True)
@@ -25,7 +34,7 @@ class Board:
     """By problem: our own classical solver at every resolution."""
 
     def version(self, problem: str) -> str:
-        return str(self.entries[problem][0].last["problem_version"])
+        return self.entries[problem][0].last.problem_version
 
     def classical_curve(self, problem: str, hardware: str | None, measure: str) -> list[Point]:
         return pareto(point_of(entry, hardware, measure) for entry in self.classical[problem])
@@ -34,6 +43,11 @@ class Board:
     def published(self) -> list[Record]:
         entries = (entry for entries in self.entries.values() for entry in entries)
         return [record for entry in entries if entry.is_published for record in entry.tries]
+
+    @property
+    def own_hardware(self) -> set[str]:
+        entries = (entry for entries in self.entries.values() for entry in entries)
+        return {name for entry in entries if not entry.is_published for name in entry.hardware}
 
     @property
     def columns(self) -> list[str]:
@@ -50,19 +64,19 @@ def make_board(
 ) -> Board:
     """`suite` names the standard problems. Picking `methods` hides rows but changes no rank."""
     found: dict[str, list[Entry]] = defaultdict(list)
-    for entry in entries_of(rankable(frame_of(records)), records):
-        found[entry.last["problem"]].append(entry)
+    for entry in entries_of(rankable(records)):
+        found[entry.last.problem].append(entry)
     order = problems or dict.fromkeys([*suite, *sorted(found)])
     every = {problem: found[problem] for problem in order if problem in found}
     scored = list(problems or suite)
 
     def shown(entry: Entry) -> bool:
-        return not methods or entry.last["method"] in methods
+        return not methods or entry.last.method in methods
 
     def one_each(entries: list[Entry], track: str) -> list[Entry]:
         """A method that has run both with and without labels is there as it last ran."""
         wanted = sorted(
-            (e for e in entries if on_track(e.last, track)), key=lambda e: e.last["created"]
+            (e for e in entries if on_track(e.last, track)), key=lambda e: e.last.created
         )
         return list({entry.label: entry for entry in wanted}.values())
 

@@ -4,9 +4,12 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from pipbench.core.errors import InputError
+from pipbench.core.identity import setup_of
+from pipbench.core.record import Record
 from pipbench.leaderboard.ranking import verdicts
-from pipbench.leaderboard.ranking.entries import Entry, Record, error_ratio
-from pipbench.leaderboard.ranking.table import entries_of, frame_of
+from pipbench.leaderboard.ranking.entries import Entry, error_ratio
+from pipbench.leaderboard.ranking.labels import entries_of
 from pipbench.leaderboard.render.markup import Table
 from pipbench.leaderboard.render.units import MISSING, error_text
 
@@ -25,17 +28,17 @@ def compare_records(
     other, and is not missed if the other side lacks it.
     """
     ours, theirs = _entries(first), _entries(second)
-    several = any(len({record["method"] for record in side}) > 1 for side in (first, second))
+    several = any(len({record.method for record in side}) > 1 for side in (first, second))
     own = [[entry for entry in side if not entry.is_published] for side in (ours, theirs)]
     lone = own[0] + own[1] if len(own[0]) == len(own[1]) == 1 and not like_with_like else []
     pairs = [
         (a, b)
         for a in ours
         for b in theirs
-        if _comparable(a, b, [a, b] == lone)
-        and not (several and a.last["method"] != b.last["method"])
+        if _comparable(a, b, [a, b] == lone) and not (several and a.last.method != b.last.method)
     ]
-    rows = [_row(a, b) | {"method": a.last["method"] if several else None} for a, b in pairs]
+    rows: list[dict[str, Any]]
+    rows = [_row(a, b) | {"method": a.last.method if several else None} for a, b in pairs]
     timed = {str(n): logs for n, (a, b) in enumerate(pairs) if (logs := _log_ratios(a, b, rows[n]))}
     for number, judgement in verdicts.judge_times(timed, STORED_THRESHOLDS).items():
         rows[int(number)]["time_verdict"] = judgement.verdict
@@ -56,36 +59,39 @@ def _unmatched(entries: list[Entry], matched: list[Entry]) -> list[str]:
     return [_name(entry) for entry in entries if not (entry in matched or entry.is_published)]
 
 
-def _key(entry: Entry) -> tuple[Any, ...]:
-    return tuple(
-        entry.last[key] for key in ("problem", "problem_version", "split", "budget", "k", "method")
-    )
-
-
 def _entries(records: Sequence[Record]) -> list[Entry]:
     """For each problem and K, the default settings or, failing those, the last variant."""
-    entries = entries_of(frame_of(records), records)
-    entries.sort(key=lambda e: (not e.is_published, not e.last["overrides"], e.last["created"]))
-    return sorted({_key(entry): entry for entry in entries}.values(), key=_key)
+    entries = entries_of(records)
+    labels = {
+        (e.last.method, e.label.removesuffix(" [long]")) for e in entries if not e.is_published
+    }
+    if len(labels) > len(dict(labels)):
+        names = ", ".join(sorted(label for method, label in labels if label != method))
+        raise InputError(f"One side holds different methods of one name: {names}. Keep one.")
+    entries.sort(key=lambda e: (not e.is_published, not e.last.overrides, e.last.created))
+    chosen = {setup_of(entry.last)._replace(overrides=""): entry for entry in entries}
+    return [chosen[setup] for setup in sorted(chosen, key=lambda setup: (*setup[1:], setup.method))]
 
 
 def _comparable(a: Entry, b: Entry, alone: bool) -> bool:
     """An entry without labels meets every K."""
-    one, other = _key(a), _key(b)
-    if one[:3] != other[:3] or (a.status, b.status) == ("not-applicable", "ok"):
+    one, other = a.last, b.last
+    scored_on = {(run.problem, run.problem_version, run.split) for run in (one, other)}
+    if len(scored_on) > 1 or (a.status, b.status) == ("not-applicable", "ok"):
         return False
-    if a.is_published and a.last["id"] == b.last["id"]:
+    if a.is_published and one.id == other.id:
         return False
-    return alone or (one[3] == other[3] and (one[4] == other[4] or 0 in (one[4], other[4])))
+    same_labels = (one.k, one.noise) == (other.k, other.noise) or 0 in (one.k, other.k)
+    return alone or (one.budget == other.budget and same_labels)
 
 
 def _name(entry: Entry) -> str:
-    problem, version, split, budget, k, method = _key(entry)
-    details = [f"K = {k}"] * bool(k) + [f"version {version}"]
-    details += [
-        word for word in (split, budget, entry.status) if word not in ("test", "standard", "ok")
-    ]
-    return f"{method} on {problem} ({', '.join(details)})"
+    last = entry.last
+    details = [f"K = {last.k}"] if last.k else []
+    details.append(f"version {last.problem_version}")
+    usual = ("test", "standard", "ok")
+    details += [word for word in (last.split, last.budget, entry.status) if word not in usual]
+    return f"{last.method} on {last.problem} ({', '.join(details)})"
 
 
 def _row(a: Entry, b: Entry) -> dict[str, Any]:
@@ -98,24 +104,22 @@ def _row(a: Entry, b: Entry) -> dict[str, Any]:
     notes = [
         f"{side} {entry.status}" for side, entry in (("A", a), ("B", b)) if entry.status != "ok"
     ]
-    if count < a.last["statement"]["test"]:
+    if count < a.last.statement.test:
         notes.append(f"on the {count} instances that both cover")
-    if all(len(entry.runs) == 1 for entry in (a, b)) and any(
-        e.last["seed_matters"] for e in (a, b)
-    ):
+    if all(len(entry.runs) == 1 for entry in (a, b)) and any(e.last.seed_matters for e in (a, b)):
         notes.append("one seed")
     if a.is_published or b.is_published:
         sides = [side for side, entry in (("A", a), ("B", b)) if entry.is_published]
         notes.append(f"{' and '.join(sides)} published")
     for side, entry in (("A", a), ("B", b)):
-        notes += [f"{side} has changed settings"] * bool(entry.last["overrides"])
+        notes += [f"{side} has changed settings"] * bool(entry.last.overrides)
         notes += [f"{side} is open-budget"] * entry.is_open_budget
     return {
-        "problem": a.last["problem"],
-        "problem_version": a.last["problem_version"],
-        "budget": [a.last["budget"], b.last["budget"]],
-        "k": [a.last["k"], b.last["k"]],
-        "origin": [a.last["origin"], b.last["origin"]],
+        "problem": a.last.problem,
+        "problem_version": a.last.problem_version,
+        "budget": [a.last.budget, b.last.budget],
+        "k": [a.last.k, b.last.k],
+        "origin": [a.last.origin, b.last.origin],
         "seeds": [len(a.runs), len(b.runs)],
         "instances": count,
         "error_a": means[0],
@@ -154,7 +158,7 @@ def _log_ratios(a: Entry, b: Entry, row: dict[str, Any]) -> list[float]:
     if row["hardware"] is None:
         return []
     old, new = (
-        [t for run in entry.timed_runs(row["hardware"]) for t in run["samples"]["latency"] if t]
+        [t for run in entry.timed_runs(row["hardware"]) for t in run.samples.latency if t]
         for entry in (a, b)
     )
     logs = [math.log(after / before) for before, after in zip(old, new, strict=False)]

@@ -1,11 +1,12 @@
 """The rules: what is on a track, who ranks where on a problem, and the overall score."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from pipbench.leaderboard.ranking.entries import Entry, Record, error_ratio
+from pipbench.core.record import Record
+from pipbench.leaderboard.ranking.entries import Entry, error_ratio
 
 TRACKS = {"full": "Whole pool", "few-shot": "Few-shot, K = 4"}
 FEW_SHOT = 4
@@ -28,8 +29,20 @@ class Standing(NamedTuple):
 
 
 def on_track(record: Record, track: str) -> bool:
-    k = record["statement"]["pool"] if track == "full" else FEW_SHOT
-    return record["k"] in (0, k) and not record["overrides"]
+    k = record.statement.pool if track == "full" else FEW_SHOT
+    return record.k in (0, k) and not (record.overrides or record.noise)
+
+
+def rankable(records: Iterable[Record]) -> list[Record]:
+    """Test-split runs beyond the smoke budget, on the newest version of each problem."""
+
+    def age(record: Record) -> tuple[int, str]:
+        declared = record.problem_version.partition("-")[0]
+        return int(declared) if declared.isdecimal() else -1, record.created
+
+    kept = [record for record in records if record.split == "test" and record.budget != "smoke"]
+    newest = {record.problem: record.problem_version for record in sorted(kept, key=age)}
+    return [record for record in kept if record.problem_version == newest[record.problem]]
 
 
 def is_yardstick(entry: Entry) -> bool:

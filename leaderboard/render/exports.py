@@ -30,7 +30,7 @@ def csv_text(board: Board, hardware: str | None) -> str:
             rows.append(
                 {"track": track, "problem": "overall", "problem_version": _versions(board)}
                 | {"method": standing.label, "rank": standing.rank, "mean": standing.score}
-                | {"origin": next(iter(entries)).last["origin"]}
+                | {"origin": next(iter(entries)).last.origin}
                 | {"marks": "open budget" if any(e.is_open_budget for e in entries) else None}
             )
         for problem in board.entries:

@@ -1,14 +1,12 @@
 """The data behind the pictures of single instances, packed small for the page."""
 
 import base64
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from pipbench.leaderboard.ranking.entries import Record
+from pipbench.core.result_file import Result, shown_misses
 
-ARRAYS = ("parameters", "shown", "shown_predictions", "shown_references")
 MOST_ALONG_AXIS = {1: 401, 2: 129}
 
 
@@ -19,22 +17,16 @@ def packed(values: Any) -> dict[str, Any]:
     return {"scale": scale, "data": base64.b64encode(whole.tobytes()).decode()}
 
 
-def shown_misses(record: Record, arrays: Mapping[str, Any]) -> Any:
-    """Prediction less reference, for each shown instance. A failed one predicts zero."""
-    failed = [[str(int(row)) in record["failures"]] for row in arrays["shown"]]
-    predictions = np.where(failed, 0.0, np.clip(arrays["shown_predictions"], -1e30, 1e30))
-    return predictions - arrays["shown_references"]
-
-
-def field_data(record: Record, arrays: Mapping[str, Any]) -> dict[str, Any]:
+def field_data(result: Result) -> dict[str, Any]:
     """Beyond two axes, the picture is the slice through the middle of the leading ones."""
-    axes, errors = record["statement"]["axes"], record["error"]["per_instance"]
+    record, arrays = result
+    axes, errors = record.statement.axes, record.error.per_instance or []
     most = MOST_ALONG_AXIS[min(len(axes), 2)]
     strides = [slice(None, None, -(-size // most)) for *_, size in axes[-2:]]
     cut = (*(size // 2 for *_, size in axes[:-2]), *strides)
 
     columns, start = {}, 0
-    for name, size in record["statement"]["parameters"]:
+    for name, size in record.statement.parameters:
         block = arrays["parameters"][:, start : start + (size or 1)]
         columns[f"‖{name}‖" if size else name] = (
             np.linalg.norm(block, axis=1) if size else block[:, 0]
@@ -42,14 +34,14 @@ def field_data(record: Record, arrays: Mapping[str, Any]) -> dict[str, Any]:
         start += size or 1
 
     instances = []
-    pairs = zip(shown_misses(record, arrays), arrays["shown_references"], strict=True)
+    pairs = zip(shown_misses(result), arrays["shown_references"], strict=True)
     for row, flat in zip(arrays["shown"].astype(int).tolist(), pairs, strict=True):
         miss, reference = (x.reshape([size for *_, size in axes])[cut] for x in flat)
         instances.append(
             {
                 "number": row,
                 "error": errors[row],
-                "failed": str(row) in record["failures"],
+                "failed": str(row) in record.failures,
                 "where": ", ".join(
                     f"{name} = {values[row]:.3g}" for name, values in columns.items()
                 ),
@@ -62,7 +54,7 @@ def field_data(record: Record, arrays: Mapping[str, Any]) -> dict[str, Any]:
             {"name": name, "nodes": _short(np.linspace(low, high, size)[stride])}
             for (name, low, high, size), stride in zip(axes[-2:], strides, strict=True)
         ],
-        "seed": record["seed"],
+        "seed": record.seed,
         "instances": instances,
         "errors": _short(errors),
         "parameters": [

@@ -8,9 +8,11 @@ from typing import Any
 
 import plotly.graph_objects as go
 
+from pipbench.core.history import Checkpoint
+from pipbench.core.record import Record
 from pipbench.leaderboard.ranking.board import Board
 from pipbench.leaderboard.ranking.cost import MEASURES, pareto, point_of
-from pipbench.leaderboard.ranking.entries import PUBLISHED_MARK, Entry, Record
+from pipbench.leaderboard.ranking.entries import PUBLISHED_MARK, Entry
 from pipbench.leaderboard.render.style import style_of
 from pipbench.leaderboard.render.units import error_text, seconds_text
 
@@ -98,22 +100,20 @@ def cost_figure(
 def ladder_figure(entries: Sequence[Entry]) -> Figure | None:
     """Error against K, with a band from the best seed to the worst."""
     ladders: dict[str, list[Entry]] = defaultdict(list)
-    for entry in sorted(entries, key=lambda entry: entry.last["k"]):
-        if entry.last["k"] and entry.status == "ok" and not entry.last["overrides"]:
+    for entry in sorted(entries, key=lambda entry: entry.last.k):
+        if entry.last.k and entry.status == "ok" and not entry.last.overrides:
             ladders[entry.label].append(entry)
     traces = []
     for label, ladder in sorted(ladders.items())[:MOST_METHODS]:
-        k, seeds = [e.last["k"] for e in ladder], [e.errors.mean(axis=1) for e in ladder]
+        k, seeds = [e.last.k for e in ladder], [e.errors.mean(axis=1) for e in ladder]
         if any(len(means) > 1 for means in seeds):
             outline = [float(m.min()) for m in seeds] + [float(m.max()) for m in reversed(seeds)]
             band = {"mode": "lines", "fill": "toself", "opacity": 0.2, "showlegend": False}
             band |= {"fillcolor": style_of(label).colour, "hoverinfo": "skip"}
             traces.append(_series(label, k + k[::-1], outline, [], **band))
-        hover = [
-            f"K = {e.last['k']}, {len(e.runs)} seeds\n{error_text(e.mean.value)}" for e in ladder
-        ]
+        hover = [f"K = {e.last.k}, {len(e.runs)} seeds\n{error_text(e.mean.value)}" for e in ladder]
         traces.append(_series(label, k, [e.mean.value for e in ladder], hover))
-    ticks = sorted({entry.last["k"] for ladder in ladders.values() for entry in ladder})
+    ticks = sorted({entry.last.k for ladder in ladders.values() for entry in ladder})
     axis = {"title": {"text": "Labelled instances, K"}, "type": "log", "tickvals": ticks}
     return _figure(traces, axis) if len(ticks) > 1 else None
 
@@ -121,22 +121,23 @@ def ladder_figure(entries: Sequence[Entry]) -> Figure | None:
 def ablation_figure(entries: Sequence[Entry], setting: str) -> Figure | None:
     """`cheb-otl` with one of degree, order and interval moved from its default."""
     free = {setting, "tolerance", "refit"} if setting == "interval" else {setting, "tolerance"}
-    chosen = [e for e in entries if e.name == "cheb-otl" and e.last["overrides"].keys() <= free]
-    chosen = [e for e in chosen if e.last["instances"] and setting in e.last["settings"]]
-    labels = sorted({entry.label for entry in chosen if setting in entry.last["overrides"]})
+    chosen = [e for e in entries if e.name == "cheb-otl" and e.last.overrides.keys() <= free]
+    chosen = [e for e in chosen if e.last.instances and setting in e.last.settings]
+    labels = sorted({entry.label for entry in chosen if setting in entry.last.overrides})
     traces = [_ablation([e for e in chosen if e.label == label], setting) for label in labels]
     return _figure(traces, {"title": {"text": setting.capitalize()}})
 
 
 def _ablation(entries: list[Entry], setting: str) -> Figure:
     if setting == "interval":
-        entries.sort(key=lambda entry: str(entry.last["overrides"]))
+        entries.sort(key=lambda entry: str(entry.last.overrides))
         x, mode = [_interval_text(entry.last) for entry in entries], "markers+text"
     else:
-        entries.sort(key=lambda entry: entry.last["settings"][setting])
-        x, mode = [entry.last["settings"][setting] for entry in entries], "lines+markers+text"
+        values: dict[Entry, Any] = {entry: entry.last.settings[setting] for entry in entries}
+        entries.sort(key=values.__getitem__)
+        x, mode = [values[entry] for entry in entries], "lines+markers+text"
     hover = [
-        "\n".join([error_text(e.mean.value), *(f"{n} {t}" for t, n in e.last["remarks"].items())])
+        "\n".join([error_text(e.mean.value), *(f"{n} {t}" for t, n in e.last.remarks.items())])
         for e in entries
     ]
     failed = [f"{e.failures / e.errors.size:.0%} failed" if e.failures else "" for e in entries]
@@ -146,21 +147,21 @@ def _ablation(entries: list[Entry], setting: str) -> Figure:
 
 
 def _interval_text(record: Record) -> str:
-    if "interval" not in record["overrides"]:
-        return "default" if record["settings"].get("refit") else "default<br>no refit"
-    ends = _text(", ".join(f"{end:g}" for end in record["overrides"]["interval"]))
-    return f"[{ends}]<br>{'refit' if record['settings'].get('refit') else 'no refit'}"
+    if not isinstance(interval := record.overrides.get("interval"), list):
+        return "default" if record.settings.get("refit") else "default<br>no refit"
+    ends = _text(", ".join(f"{end:g}" for end in interval))
+    return f"[{ends}]<br>{'refit' if record.settings.get('refit') else 'no refit'}"
 
 
-def history_figure(history: Sequence[Record], benchmark: str, quantity: str) -> Figure | None:
+def history_figure(history: Sequence[Checkpoint], benchmark: str, quantity: str) -> Figure | None:
     """A benchmark's `seconds` or `error` over commits, oldest first, with regressions marked."""
     values: dict[str, float] = {}
     regressed = set()
-    for record in history:  # A commit measured again, as a later base, keeps its place and mark.
-        point = record["benchmarks"].get(benchmark, {})
-        if point.get(quantity) is not None:
-            values[record["commit"]] = point[quantity]
-            regressed |= {record["commit"]} if quantity in point["regressed"] else set()
+    for checkpoint in history:  # A commit measured again keeps its place and its mark.
+        for point in checkpoint.benchmarks:
+            if point.name == benchmark and getattr(point, quantity) is not None:
+                values[checkpoint.commit] = getattr(point, quantity)
+                regressed |= {checkpoint.commit} if quantity in point.regressed else set()
     text = seconds_text if quantity == "seconds" else error_text
     traces = []
     looks: dict[str, Figure] = {

@@ -1,7 +1,7 @@
 """The leaderboard as one HTML file that needs nothing else."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from importlib.resources import files
 from itertools import product
 from typing import Any
@@ -10,17 +10,21 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup, escape
 from plotly.offline import get_plotlyjs
 
+from pipbench.core.history import Checkpoint
+from pipbench.core.privacy import without_paths
+from pipbench.core.record import Record
+from pipbench.core.result_file import Arrays, Result
 from pipbench.leaderboard.ranking.board import Board
 from pipbench.leaderboard.ranking.cost import MEASURES
-from pipbench.leaderboard.ranking.entries import Entry, Record, unmarked
+from pipbench.leaderboard.ranking.entries import Entry, unmarked
 from pipbench.leaderboard.ranking.rules import CLIP, TRACKS
 from pipbench.leaderboard.render import figures
 from pipbench.leaderboard.render.fields import field_data
 from pipbench.leaderboard.render.rows import COLUMNS, cell_text, problem_rows
 from pipbench.leaderboard.render.style import heat, style_of
 
-ArraysOf = Callable[[Record], Mapping[str, Any] | None]
-"""Fetches a run's arrays that `fields.ARRAYS` names, or gives None if they cannot be had."""
+ArraysOf = Callable[[Record], Arrays | None]
+"""Fetches a run's arrays that `PICTURE_ARRAYS` names, or gives None if they cannot be had."""
 
 MOST_PICTURED = 12
 """Entries for each problem and track, the best first, beside the published ones."""
@@ -34,11 +38,11 @@ def _subscripts(text: str) -> Markup:
     return Markup(re.sub(r"\bu_([a-z]+)", r"u<sub>\1</sub>", str(escape(text))))
 
 
-def render_page(board: Board, arrays_of: ArraysOf, history: Sequence[Record] = ()) -> str:
-    hardware = list(dict.fromkeys([*board.hardware, *(record["hardware"] for record in history)]))
+def render_page(board: Board, arrays_of: ArraysOf, history: Sequence[Checkpoint] = ()) -> str:
+    hardware = list(dict.fromkeys([*board.hardware, *(record.hardware for record in history)]))
     fields: dict[str, Any] = {}
     sections = [_section(board, problem, hardware, arrays_of, fields) for problem in board.entries]
-    benchmarks = sorted({name for record in history for name in record["benchmarks"]})
+    benchmarks = sorted({point.name for record in history for point in record.benchmarks})
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -59,7 +63,8 @@ def render_page(board: Board, arrays_of: ArraysOf, history: Sequence[Record] = (
         heat=heat,
         style_of=style_of,
         unmarked=unmarked,
-        published=_provenance(board.published),
+        published=_provenance(board.published, hardware),
+        without_paths=without_paths,
         cell_text=cell_text,
         css=_asset("page.css"),
         scripts=[get_plotlyjs(), _asset("instances.js"), _asset("page.js")],
@@ -79,17 +84,17 @@ def _section(
     pictured: dict[str, list[Any]] = {track: [] for track in board.places}
     for track, places in board.places.items():
         for entry in _pictured([entry for _, entry in places[problem] if entry.status == "ok"]):
-            run = next(run for run in entry.runs if run["status"] == "ok")
-            if run["id"] not in fields and (arrays := arrays_of(run)):
-                fields[run["id"]] = field_data(run, arrays) | {
+            run = next(run for run in entry.runs if run.status == "ok")
+            if run.id not in fields and (arrays := arrays_of(run)):
+                fields[run.id] = field_data(Result(run, arrays)) | {
                     "colour": style_of(entry.label).colour
                 }
-            if run["id"] in fields:
-                pictured[track].append((run["id"], entry.label))
+            if run.id in fields:
+                pictured[track].append((run.id, entry.label))
     return {
         "name": problem,
         "version": board.version(problem),
-        "statement": entries[0].last["statement"],
+        "statement": entries[0].last.statement,
         "tables": [
             (track, numbers, problem_rows(board, track, problem, name))
             for track, (numbers, name) in product(board.places, tables)
@@ -120,16 +125,21 @@ def _pictured(solved: list[Entry]) -> list[Entry]:
     return own + [entry for entry in solved if entry.is_published and entry.name not in names]
 
 
-def _provenance(records: Sequence[Record]) -> dict[str, list[str]] | None:
-    commits = {commit[:10] for record in records if (commit := record["environment"].get("commit"))}
-    hardware = {record["hardware"] for record in records}
-    return {"commits": sorted(commits), "hardware": sorted(hardware)} if records else None
+def _provenance(records: Sequence[Record], hardware: list[str]) -> dict[str, list[str]]:
+    """The commits of the published runs, for each kind of hardware."""
+    commits: dict[str, set[str]] = {name: set() for name in hardware}
+    for record in records:
+        if record.hardware and record.environment.commit:
+            commits[record.hardware].add(record.environment.commit[:10])
+    return {name: sorted(found) for name, found in commits.items() if found}
 
 
-def _history(history: Sequence[Record], hardware: list[str], benchmarks: list[str]) -> list[Any]:
+def _history(
+    history: Sequence[Checkpoint], hardware: list[str], benchmarks: list[str]
+) -> list[Any]:
     views = []
     for (number, name), (index, benchmark) in product(enumerate(hardware), enumerate(benchmarks)):
-        own = [record for record in history if record["hardware"] == name]
+        own = [record for record in history if record.hardware == name]
         pair = [figures.history_figure(own, benchmark, q) for q in ("seconds", "error")]
         views.append((number, index, [figure for figure in pair if figure]))
     return views

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pipbench.core.privacy import without_paths
 from pipbench.leaderboard.ranking.board import Board
 from pipbench.leaderboard.ranking.cost import MEASURES, break_even
 from pipbench.leaderboard.ranking.entries import Entry
@@ -35,6 +36,7 @@ COLUMNS = (
     Column("failures", "Failures", _count_text),
     Column("labels", "Labels", _count_text),
     Column("fit_seconds", "Training", seconds_text),
+    Column("setup_seconds", "Set-up", seconds_text),
     Column("latency_seconds", "Latency", seconds_text),
     Column("batched_seconds", "Batched", seconds_text),
     Column("memory_bytes", "Memory", bytes_text),
@@ -50,9 +52,10 @@ def problem_rows(board: Board, track: str, problem: str, hardware: str | None) -
     rows = []
     for place in row:
         entry, times = place.entry, place.entry.times(hardware)
-        values = _accuracy(place) | {"marks": _marks(entry, leader, hardware)}
+        values = _accuracy(place, hardware) | {"marks": _marks(entry, leader, hardware)}
         if times and not times.shared:
-            values |= {f"{name}_seconds": getattr(times, name) for name in ("fit", *MEASURES)}
+            phases = ("fit", "setup", *MEASURES)
+            values |= {f"{name}_seconds": getattr(times, name) for name in phases}
             values["memory_bytes"] = times.memory
             for measure, curve in curves.items() if not entry.is_classical else ():
                 values[f"break_even_{measure}"] = break_even(times, measure, curve, entry.floor)
@@ -60,19 +63,20 @@ def problem_rows(board: Board, track: str, problem: str, hardware: str | None) -
     return rows
 
 
-def _accuracy(place: Place) -> Row:
+def _accuracy(place: Place, hardware: str | None) -> Row:
     entry, last = place.entry, place.entry.last
-    row = {
+    runs = (entry.is_published and entry.timed_runs(hardware)) or entry.runs
+    row: Row = {
         "rank": place.rank,
         "method": entry.label,
         "family": entry.family,
-        "origin": last["origin"],
+        "origin": last.origin,
         "status": entry.status,
         "seeds": len(entry.runs),
-        "reason": None if entry.status == "ok" else last["reason"],
-        "authors": last["authors"],
-        "notes": last["notes"],
-        "commands": [run["command"] for run in entry.runs if run["command"]],
+        "reason": None if entry.status == "ok" else without_paths(last.reason or ""),
+        "authors": last.authors,
+        "notes": last.notes,
+        "commands": [without_paths(run.command) for run in runs if run.command],
     }
     if entry.status != "ok":
         return row
@@ -84,21 +88,27 @@ def _accuracy(place: Place) -> Row:
         "worst": float(entry.errors.max()),
         "off_grid": entry.off_grid,
         "failures": entry.failures,
-        "labels": last["k"],
+        "labels": last.k,
     }
 
 
 def _marks(entry: Entry, leader: Entry | None, hardware: str | None) -> list[str]:
-    marks = ["open budget"] * entry.is_open_budget
+    marks = ["open budget"] if entry.is_open_budget else []
+    if entry.is_outdated:
+        marks.append("earlier code")
     if entry.status == "ok" and entry.is_partial:
         count = entry.errors.shape[1]
-        marks.append(f"{count} of {entry.last['statement']['test']} instances")
+        marks.append(f"{count} of {entry.last.statement.test} instances")
         if leader:
             marks[-1] += (
                 f"; on those, {leader.name} has {error_text(leader.errors[:, :count].mean())}"
             )
     if hardware and entry.status == "ok" and entry.hardware and hardware not in entry.hardware:
         marks.append("timed on other hardware")
+    if entry.is_published and (timed := entry.timed_runs(hardware)):
+        commit = timed[-1].environment.commit
+        if commit and commit != entry.last.environment.commit:
+            marks.append(f"timed at commit {commit[:7]}")
     if times := entry.times(hardware):
         marks += ["shared its device, so no times"] * times.shared
         marks += ["self-reported times"] * (

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import hdf5storage
 import numpy as np
 import pytest
 from scipy.io import loadmat, savemat
@@ -85,3 +86,64 @@ def test_scored_predictions_can_be_submitted_with_their_own_times(task, stored):
 def test_bad_predictions_name_the_cause(name, write, message):
     write(name)
     assert message in cli("score", name, *SCORE, code=2).stderr
+
+
+def column_order(values):
+    return values.reshape(68, 64, 64).transpose(0, 2, 1).reshape(68, -1)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (column_order, "grid axes are swapped"),
+        (lambda values: column_order(values).reshape(68, 64, 64), "grid axes are swapped"),
+        (lambda values: np.roll(values, 1, axis=0), "row 0 fits instance 67"),
+        (lambda values: values[[1, 0, *range(2, 68)]], "row 0 fits instance 1"),
+        (lambda values: column_order(values)[::-1], "fastest, and its rows are not in the order"),
+        (lambda values: values.T.reshape(68, -1), "reshape in place of a transpose"),
+    ],
+)
+def test_predictions_in_another_order_are_refused_with_the_cause(task, mistake, message):
+    np.save("p.npy", mistake(closed_form(task, "grid")))
+    assert message in cli("score", "p.npy", *SCORE, code=2).stderr
+    assert not list(Path().glob("out/*"))
+
+
+def test_the_order_is_checked_off_the_grid_on_unequal_axes_and_beside_failures():
+    labels = get_problem("burgers-sine").labels("test")
+    swapped = labels.midpoints.reshape(34, 128, 50).transpose(0, 2, 1).reshape(34, -1)
+    swapped[:20] = np.nan
+    np.savez("p.npz", predictions=labels.grid, off_grid=swapped)
+    refusal = cli("score", "p.npz", "-p", "burgers-sine", *SCORE[2:], code=2).stderr
+    assert "off_grid in p.npz is refused: its grid axes are swapped" in refusal
+
+
+@pytest.mark.parametrize("name", ["helmholtz", "burgers-sine"])
+def test_poor_predictions_in_the_right_order_are_scored(name):
+    reference = get_problem(name).labels("test").grid
+    noise = np.random.RandomState(0).randn(*reference.shape)
+    for values in (0 * noise, noise, -reference, 0 * noise + reference.mean(axis=0), 1e200 * noise):
+        np.save("p.npy", values)
+        assert cli_json("score", "p.npy", "-p", name, *SCORE[2:])["error"]["mean"] > 0.01
+
+
+def test_matlab_doubles_stored_as_integers_are_read():
+    savemat("p.mat", {"predictions": np.zeros((68, 4096), np.uint8)})
+    content = bytearray(Path("p.mat").read_bytes())
+    assert content[144] == 9  # The array's class, uint8. MATLAB writes double over such data.
+    content[144] = 6
+    Path("p.mat").write_bytes(content)
+    assert cli_json("score", "p.mat", *SCORE)["error"]["mean"] == 1
+
+
+@pytest.mark.parametrize("shape", [(68, 4096), (68, 64, 64)])
+def test_a_version_7_3_file_is_read(task, shape):
+    values = closed_form(task, "grid").reshape(shape)
+    hdf5storage.savemat(
+        "p.mat", {"predictions": values, "off_grid": closed_form(task, "midpoints")}
+    )
+    error = cli_json("score", "p.mat", *SCORE)["error"]
+    assert [error["mean"], error["off_grid"]] == pytest.approx([1e-3, 1e-3])
+    for save in (hdf5storage.savemat, savemat):
+        save("complex.mat", {"predictions": values * 1j})
+        assert "real array" in cli("score", "complex.mat", *SCORE, code=2).stderr

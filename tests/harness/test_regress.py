@@ -50,17 +50,17 @@ def test_a_loss_of_accuracy_in_a_local_import_fails_and_enters_the_history(repos
     )
     assert f"The base, {git('rev-parse', 'HEAD')}, imported its own mine.py" in result.stdout
     assert "| 1.00e-03 | 1.00e-02 | less accurate |" in Path("../summary.md").read_text()
-    old, new = (
-        record["benchmarks"]["mine on poisson, batched"] for record in open_store().history()
-    )
-    assert (old["regressed"], new["regressed"]) == ([], ["error"])
+    old, new = (checkpoint.benchmarks[0] for checkpoint in open_store().history())
+    assert (new.name, old.regressed, new.regressed) == ("mine on poisson, batched", [], ["error"])
     assert git("status", "--porcelain", "--untracked-files=no") == "M gate_helper.py"
 
 
+@pytest.mark.slow
 def test_an_unchanged_module_passes(repository):
     assert "The gate passes" in cli(*GATE, "--method", "mine:Mine", "--fit").stdout
 
 
+@pytest.mark.slow
 def test_what_cannot_be_compared_does_not_pass(repository):
     Path("later.py").write_text(METHOD)
     assert "no file" in cli(*GATE, "--method", "later.py:Mine", code=1).stdout
@@ -69,3 +69,24 @@ def test_what_cannot_be_compared_does_not_pass(repository):
         in cli("regress", "nowhere", "-m", "mine.py:Mine", "-p", "poisson", code=2).stderr
     )
     assert "not imported from this repository" in cli(*GATE, "-m", "interpolation", code=2).stderr
+
+
+def test_no_side_is_timed_on_an_instance_that_it_has_seen_or_holds_the_whole_card(repository):
+    """This solver crashes the gate if it meets an instance twice, but for those that are scored."""
+    Path("mine.py").write_text("""
+import os
+from toys import Toy, exact
+
+class Mine(Toy):
+    def fit(self, task):
+        assert os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] == "false"
+        self.seen = set()
+        return self.solve
+
+    def solve(self, p, points):
+        assert p["omega1"] not in self.seen
+        self.seen.add(p["omega1"])
+        return exact(p, points)
+""")
+    git("commit", "-qam", "Remember")
+    assert "The gate passes: 2 no change" in cli(*GATE, "--method", "mine.py:Mine").stdout

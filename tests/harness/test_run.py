@@ -15,8 +15,6 @@ from support import cli, cli_json
 from bench.programs import PIPBENCH
 from pipbench.harness import run
 from pipbench.harness.running.plan import make_plan
-from pipbench.harness.running.sharing import sharing
-from pipbench.harness.running.timing import covered, stopwatch
 from pipbench.methods import get_method
 from pipbench.methods.pil import PilSettings
 from pipbench.methods.settings import as_text, checked
@@ -36,7 +34,7 @@ def test_the_record_and_the_result_file(toys):
     reference = get_problem("poisson").labels("test").grid
     assert record["error"]["mse"] == pytest.approx(np.mean((0.01 * reference) ** 2))
     assert (record["k"], record["seed"]) == (0, 0)  # Neither changes anything for this method.
-    assert set(record["seconds"]) == {"fit", "compile", "setup", "latency", "batched"}
+    assert None not in map(record["seconds"].get, ("fit", "compile", "setup", "latency", "batched"))
     assert record["seconds"]["latency"] == np.median(record["samples"]["latency"])
     assert record["environment"]["versions"]["jax"] == jax.__version__
     with np.load(next(Path("out").iterdir())) as file:
@@ -87,7 +85,8 @@ def test_a_pair_that_does_not_apply_says_why():
 def test_a_slow_method_names_the_instances_that_it_covers():
     record = run("pinn", "poisson", budget="smoke", out="out")
     assert record["instances"] == [0, 1]
-    assert len(record["samples"]["latency"]) == len(record["error"]["per_instance"]) == 2
+    assert len(record["error"]["per_instance"]) == 2
+    assert len(record["samples"]["latency"]) == 1  # The first call warms up.
 
 
 @pytest.mark.parametrize(
@@ -153,25 +152,6 @@ def test_only_changed_settings_make_a_variant_and_long_trains_ten_times_longer()
 def test_settings_survive_the_command_line(widths, rate):
     values = {"widths": tuple(widths), "learning_rate": rate}
     assert checked(PilSettings, {name: as_text(value) for name, value in values.items()}) == values
-
-
-def test_compilation_is_counted_once_and_apart():
-    function = jax.jit(lambda x: jax.numpy.tan(x) * 3)
-    with stopwatch() as watch:
-        watch.time(function, np.ones(3))
-        first = watch.compile
-        watch.time(function, np.ones(3))
-    assert watch.compile == first != 0
-    assert covered([(0, 4), (1, 2), (3, 5), (7, 8)]) == 6
-
-
-def test_overlapping_runs_are_both_marked():
-    device = jax.devices()[0]
-    with sharing(device) as first, sharing(device) as second:
-        assert first()
-        assert second()
-    with sharing(device) as alone:
-        assert not alone()
 
 
 def test_help_and_lists_import_nothing_heavy():

@@ -32,7 +32,7 @@ def test_a_format_1_solver_still_solves():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "has format 2"),
+        ({"format": 3}, "has format 3"),
         ({"problem_version": "0-old"}, "version 0-old"),
         ({"method": "toys.py:Toy"}, "A method's name has"),
         ({"settings": None}, "no valid 'settings'"),

@@ -1,6 +1,7 @@
 import io
 import shutil
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -28,8 +29,8 @@ def test_a_submission_travels_to_another_store_and_is_added_once(
     assert "Verified 2 runs" in cli("verify", submission).stdout
     assert "Added 2 runs" in cli("add", submission, submission).stdout
     assert "Added 0 runs" in cli("add", submission).stdout
-    assert [r["error"] for r in stored()] == [r["error"] for r in sent]
-    assert {(r["origin"], r["authors"]) for r in stored()} == {("submission", "A group")}
+    assert [r.error for r in stored()] == [r.error for r in sent]
+    assert {(r.origin, r.authors) for r in stored()} == {("submission", "A group")}
 
 
 def test_only_the_latest_try_is_packed(submission):
@@ -40,21 +41,10 @@ def test_only_the_latest_try_is_packed(submission):
 
 
 def test_runs_on_an_earlier_problem_version_are_not_packed(submission, stored, home):
-    multiply_runs(home / "mlflow.db", [stored()[0] | {"problem_version": "0-old"}])
+    multiply_runs([replace(stored()[0], problem_version="0-old")])
     result = cli("submit", "-m", "noisy", "-o", submission)
     assert "Left out 1 run" in result.stderr
     assert "Packed 2 runs" in result.stdout
-
-
-def test_format_1_files_open_whole(stored):
-    cli("add", DATA / "format1-submission.zip", DATA / "format1-run.npz")
-    store = open_store()
-    assert [record["method"] for record in stored()] == ["noisy", "picky"]
-    assert [record["error"]["mean"] for record in stored()] == pytest.approx(
-        [1.0245e-3, 0.5], rel=1e-3
-    )
-    assert store.result(stored()[0]).arrays["curve"].tolist() == [[1, 2], [2, 0.5]]
-    assert len(stored()[1]["failures"]) == 34
 
 
 def drop_last(record):
@@ -80,7 +70,7 @@ def drop_last(record):
         ("record.json", lambda r: r.update(problem="toys.py:Toy"), 2, "not valid at 'problem'"),
         ("record.json", lambda r: r["seconds"].update(fit=float("nan")), 2, "seconds.fit"),
         ("record.json", lambda r: r.pop("error"), 2, "not valid at 'error'"),
-        ("submission.json", lambda m: m.update(format=2), 2, "has format 2"),
+        ("submission.json", lambda m: m.update(format=3), 2, "has format 3"),
         ("submission.json", lambda m: m["runs"].append("0" * 32), 2, "has no runs/000"),
         ("/predictions.npy", lambda a: a * 1.01, 1, "was edited"),
         ("/predictions.npy", lambda a: a[:-1], 1, "missing instances"),
@@ -129,10 +119,12 @@ def test_a_users_problem_is_loaded_only_when_the_verifier_names_it():
 
 def test_compare_takes_files_names_and_run_ids(submission, stored):
     worse = cli_json("run", "-m", "toys.py:Toy", "-p", "poisson", "--budget", "smoke")
+    store = open_store()
+    mlflow_id = store.records() and store.run_ids[stored()[0].id]
     for a, b in (
         (submission, "TOY"),
         ("noisy", worse["id"][:8]),
-        (stored()[0]["run_id"], "toys.py:Toy"),
+        (mlflow_id, "toys.py:Toy"),
     ):
         (row,) = cli_json("compare", a, b)["rows"]
         assert (row["verdict"], round(row["ratio"])) == ("worse", 10)

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
@@ -71,9 +72,7 @@ def test_a_suite_saved_on_windows_in_another_case_is_the_same():
         b'\xef\xbb\xbfMethods = "MLP_Pi2"\r\nPROBLEMS = ["Ode1"]\r\n[Settings]\r\nSteps = 5\r\n'
     )
     a, b = (make_jobs(read_suite(name))[0].record for name in ("a.toml", "b.toml"))
-    assert [a[key] for key in ("method", "problem", "settings")] == [
-        b[key] for key in ("method", "problem", "settings")
-    ]
+    assert (a.method, a.problem, a.settings) == (b.method, b.problem, b.settings)
 
 
 @pytest.mark.parametrize(
@@ -98,7 +97,7 @@ def test_a_bad_suite_names_the_cause(text, message):
 def test_a_fault_costs_only_its_own_run_and_is_recorded(stored, toys):
     hang = '[[runs]]\n[[runs]]\nmethods = "toys.py:Waits"\ntime_limit = 1'
     result = cli("sweep", suite("Segfaults", "Killed", "Toy", extra=hang), code=1)
-    reasons = {record["method"]: record["reason"] for record in stored()}
+    reasons = {record.method: record.reason for record in stored()}
     assert reasons.pop("toy") is None
     assert "Segmentation" in reasons["segfaults"]
     assert "out of memory" in reasons["killed"]
@@ -119,13 +118,14 @@ def test_a_change_in_a_local_import_outdates_a_run(toys):
 
 def test_changed_settings_version_or_hardware_outdate_a_run(toys):
     jobs = make_jobs(read_suite(suite("Noisy")))
-    done = jobs[0].record | {"hardware": "here"}
+    done = replace(jobs[0].record, hardware="here")
     assert still_needed(jobs, [done], ["here"]) == []
-    assert still_needed(jobs, [done | {"shared_device": True}], ["here"], retime=True) == jobs
+    assert still_needed(jobs, [replace(done, shared_device=True)], ["here"], retime=True) == jobs
     for change in ({"settings": {"noise": 1}}, {"problem_version": "0-a"}, {"hardware": "there"}):
-        assert still_needed(jobs, [done | change], ["here"]) == jobs
+        assert still_needed(jobs, [replace(done, **change)], ["here"]) == jobs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_sweep_keeps_finished_runs_and_leaves_no_process(stored, toys, how):
     restore = [
@@ -138,7 +138,7 @@ def test_an_interrupted_sweep_keeps_finished_runs_and_leaves_no_process(stored, 
         sweep.send_signal(how)
         assert sweep.wait(60) != 0
         wait_for(lambda: gone(int(Path("started").read_text().split()[0])))
-    assert [record["method"] for record in stored()] == ["toy"]
+    assert [record.method for record in stored()] == ["toy"]
 
 
 def test_files_are_unpacked_on_a_machine_that_lacks_them(toys, tmp_path):
@@ -149,9 +149,10 @@ def test_files_are_unpacked_on_a_machine_that_lacks_them(toys, tmp_path):
     request = {"method": "mine.py:Toy", "problem": "poisson", "budget": "smoke"}
     reply = carry_out(Order(request, None, folder="/elsewhere", files=files))
     assert reply.fault is None
-    assert b'"status": "ok"' in reply.answer
+    assert b'"status":"ok"' in reply.answer
 
 
+@pytest.mark.slow
 def test_a_real_cluster_survives_the_loss_of_a_worker_and_gets_the_users_file(stored, toys):
     port, dask = free_port(), [sys.executable, "-m", "dask"]
     address, local = f"tcp://127.0.0.1:{port}", ["--host", "127.0.0.1", "--no-dashboard"]
@@ -172,9 +173,10 @@ def test_a_real_cluster_survives_the_loss_of_a_worker_and_gets_the_users_file(st
         wait_for(lambda: gone(child))
         Path("go").touch()
         assert sweep.wait(120) == 0
-    assert sorted((r["method"], r["status"]) for r in stored()) == [("waits", "ok")]
+    assert sorted((r.method, r.status) for r in stored()) == [("waits", "ok")]
 
 
+@pytest.mark.slow
 def test_local_workers_keep_their_blas_threads_and_mark_shared_runs(toys, monkeypatch):
     toys.write_text(
         toys.read_text()
@@ -191,5 +193,5 @@ class Meets(Noisy):
     command = ["sweep", suite("Meets", extra="seeds = [0, 1]\ntime_limit = 100"), "--device", "cpu"]
     subprocess.run([*PIPBENCH, *command, "--workers", "2", "--out", "out"], check=True)
     records = [read_result(path).record for path in Path("out").iterdir()]
-    assert [record["shared_device"] for record in records] == [True, True]
-    assert "OPENBLAS_NUM_THREADS" not in records[0]["environment"]["variables"]
+    assert [record.shared_device for record in records] == [True, True]
+    assert "OPENBLAS_NUM_THREADS" not in records[0].environment.variables

@@ -9,6 +9,7 @@ from playwright.sync_api import sync_playwright
 from support import cli, cli_json, rewrite
 
 from bench.programs import CHROMIUM
+from pipbench.core.history import Benchmark, Checkpoint
 from pipbench.harness.store.delivery import open_store
 from pipbench.problems import get_problem
 
@@ -55,9 +56,8 @@ def page(stored, toys):
     )
     cli("add", theirs)
     for commit, seconds, regressed in (("a" * 40, 1.0, []), ("b" * 40, 2.0, ["seconds"])):
-        point = {"seconds": seconds, "error": 1e-3, "regressed": regressed}
-        record = {"id": commit, "created": commit, "commit": commit, "hardware": "laptop"}
-        open_store().log_history(record | {"benchmarks": {"solve[a]": point}})
+        point = Benchmark(name="solve[a]", seconds=seconds, error=1e-3, regressed=regressed)
+        open_store().log_history(Checkpoint(commit=commit, hardware="laptop", benchmarks=[point]))
     cli("leaderboard", "-o", "site", "--no-published")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
@@ -85,12 +85,12 @@ def test_the_page(page, stored):
     theirs = f"good ({HOSTILE})"
     assert column(page, ".who") == ["good", "fast", theirs, "raises"]
     latest = {
-        r["method"]: r
+        r.method: r
         for r in stored()
-        if (r["problem"], r["k"], r["origin"]) == ("poisson", 32, "predictions")
+        if (r.problem, r.k, r.origin) == ("poisson", 32, "predictions")
     }
     means = [float(value) for value in column(page, "[data-key=mean]")[:2]]
-    assert means == pytest.approx([latest[name]["error"]["mean"] for name in ("good", "fast")])
+    assert means == pytest.approx([latest[name].error.mean for name in ("good", "fast")])
     for state in ("failed", "not-applicable", "not-run"):
         assert page.locator(f"#overview td.{state}:visible").count()
 

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +10,8 @@ import pytest
 from support import PROBLEM_NAMES, cli, cli_json, made_up, rewrite
 
 from bench import publish
-from pipbench.core.identity import identity
-from pipbench.core.result_file import read_result, write_result
+from pipbench.core.identity import request_of
+from pipbench.core.result_file import Result, read_result, write_result
 from pipbench.harness.running.measure import measure
 from pipbench.harness.running.plan import make_plan
 from pipbench.harness.sweep.driver import Job
@@ -32,20 +33,20 @@ def score(error, *options):
 
 
 def test_every_run_of_the_suites_is_published_with_todays_settings_in_under_5_mb(records):
-    wanted = {identity(job.record, "settings") for job in publish.wanted_jobs()}
-    assert {identity(record, "settings") for record in records} == wanted
+    wanted = {request_of(job.record): job.record.settings for job in publish.wanted_jobs()}
+    assert {request_of(r): r.settings for r in records if not r.environment.gpu} == wanted
     assert sum(path.stat().st_size for path in published.FOLDER.iterdir()) < 5e6
-    for record in (record for record in records if record["instances"]):
-        assert re.fullmatch("[0-9a-f]{40}", record["environment"]["commit"])
-        assert np.mean(record["error"]["per_instance"]) == pytest.approx(record["error"]["mean"])
+    for record in (record for record in records if record.instances):
+        assert re.fullmatch("[0-9a-f]{40}", record.environment.commit)
+        assert np.mean(record.error.per_instance) == pytest.approx(record.error.mean)
 
 
 @pytest.mark.parametrize(("method", "k"), [("interpolation", 4), ("random-features", 32)])
 def test_a_published_run_is_reproduced_by_its_command(records, method, k):
     wanted = (method, "burgers-sine" if k == 4 else "poisson", k, 1)
-    (record,) = [r for r in records if (r["method"], r["problem"], r["k"], r["seed"]) == wanted]
-    again = cli_json(*record["command"].split()[1:], "--out", "out")
-    errors = record["error"]["per_instance"]
+    (record,) = [r for r in records if (r.method, r.problem, r.k, r.seed) == wanted]
+    again = cli_json(*record.command.split()[1:], "--out", "out")
+    errors = record.error.per_instance
     assert again["error"]["per_instance"] == pytest.approx(errors, rel=1e-3, abs=1e-12)
 
 
@@ -74,13 +75,14 @@ def test_publishing_takes_clean_runs_as_they_finish_and_keeps_the_earlier_ones(
         ("classical", "b" * 40),
         ("classical", "c-dirty"),
     ):
-        result = measure(plan := make_plan(method, "poisson", budget="smoke"))
-        result.record["environment"]["commit"] = commit
+        record, arrays = measure(plan := make_plan(method, "poisson", budget="smoke"))
+        environment = replace(record.environment, commit=commit)
+        result = Result(replace(record, environment=environment), arrays)
         jobs.append(Job(plan, result.record, 1))
         folders.append(write_result(result, tmp_path / commit).parent)
         publish.publish(folders[-1:], jobs)
     classical, first = published.read_records()
-    assert [r["environment"]["commit"][0] for r in (first, classical)] == ["a", "b"]
+    assert [r.environment.commit[0] for r in (first, classical)] == ["a", "b"]
     assert "not made at a clean commit" in capsys.readouterr().out
     whole = read_result(next(folders[0].iterdir())).arrays
     for name, array in published.read_arrays(first).items():
@@ -106,7 +108,7 @@ def test_a_run_is_not_set_beside_results_on_other_instances(toys):
 
 def test_a_fresh_install_has_a_leaderboard_and_comparisons_and_makes_no_store(home):
     assert "pil [published]" in cli("leaderboard", "-o", "site", "-p", "ode1").stdout
-    assert "reproduced by\nits command, but not rescored" in Path("site/index.html").read_text()
+    assert "reproduced by its command, but not rescored" in Path("site/index.html").read_text()
     with Path("site/leaderboard.csv").open() as file:
         assert {row["origin"] for row in csv.DictReader(file)} == {"published"}
     rows = cli_json("compare", "mlp", "PIL")["rows"]
@@ -122,7 +124,7 @@ def test_published_entries_stay_apart_and_their_times_stay_on_their_hardware(rec
     board = make_board([*records, *own], PROBLEM_NAMES, problems=["ode1"])
     here, there = (
         {row["method"]: row for row in problem_rows(board, "full", "ode1", hardware)}
-        for hardware in board.hardware
+        for hardware in board.hardware[:2]
     )
     assert board.hardware[0] == "laptop"
     assert (here["pil"]["mean"], here["pil (published)"]["mean"]) == (0.5, 0.25)
@@ -132,7 +134,7 @@ def test_published_entries_stay_apart_and_their_times_stay_on_their_hardware(rec
 
 
 def test_compare_prefers_ones_own_runs_and_fills_in_with_published_ones(records):
-    pil = [record for record in records if record["method"] == "pil"]
+    pil = [record for record in records if record.method == "pil"]
     mine = [made_up("mine", problem, 0.1) for problem in ("ode1", "ode2")]
     found = compare_records([made_up("pil", "ode1", 0.5), *pil], mine)
     assert [(row["origin"][0], row["verdict"]) for row in found["rows"]] == [
@@ -157,3 +159,27 @@ def test_a_file_cannot_pass_itself_off_as_published():
     (file,) = Path("out").iterdir()
     rewrite(file, "record.json", lambda record: record.update(origin="published"))
     assert "not valid at 'origin'" in cli("verify", file, code=2).stderr
+
+
+def test_gpu_runs_give_times_and_the_cards_memory_and_change_no_error(records):
+    on_gpu = [record for record in records if record.environment.gpu]
+    assert len(on_gpu) == 20
+    (run,) = [
+        r for r in on_gpu if (r.method, r.problem, r.budget) == ("pil", "helmholtz", "standard")
+    ]
+    newer = [
+        replace(r, code="newer", created="2030" + r.created) for r in records if r not in on_gpu
+    ]
+
+    def row(records):
+        board = make_board(records, PROBLEM_NAMES)
+        rows = problem_rows(board, "full", "helmholtz", run.hardware)
+        return next(row for row in rows if row["method"] == "pil [published]")
+
+    for found in (row(records), row(on_gpu + newer)):
+        assert found["mean"] == row(newer)["mean"] != run.error.mean
+        assert found["latency_seconds"] == run.seconds.latency
+        assert found["memory_bytes"] == run.environment.peak_device_memory_bytes
+        assert (found["marks"], found["commands"]) == (["timed at commit 987532f"], [run.command])
+    later = replace(run, created="2031", seconds=replace(run.seconds, latency=1.0))
+    assert row([*records, later])["latency_seconds"] == 1

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import crashed, made_up
 
+from pipbench.core.record import Samples
 from pipbench.leaderboard.ranking.comparison import compare_records
 from pipbench.leaderboard.ranking.statistics import mean_interval, ratio_interval
 
@@ -47,7 +48,7 @@ def test_one_failed_instance_does_not_hide_a_difference():
 
 
 def test_a_slowdown_with_a_single_sample_still_regresses():
-    slow = made_up("a", "poisson", 0.1, seconds=(1, 2.0, 2.0), samples={"latency": [2.0]})
+    slow = made_up("a", "poisson", 0.1, seconds=(1, 2.0, 2.0), samples=Samples(latency=[2.0]))
     assert compare_records([made_up("a", "poisson", 0.1)], [slow])["rows"][0]["regression"]
 
 

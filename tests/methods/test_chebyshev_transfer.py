@@ -41,6 +41,7 @@ def test_the_recursion_gives_the_derivatives_in_epsilon(function, low, high):
     assert found == pytest.approx(expected, abs=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("setting", "values"), [("degree", (6, 14, 30)), ("order", (1, 3, 8))])
 def test_the_error_falls_with_degree_and_order(setting, values):
     problem, loose = get_problem("ode2"), UNTRAINED | {"tolerance": 1}
@@ -50,6 +51,7 @@ def test_the_error_falls_with_degree_and_order(setting, values):
     assert a > 10 * b > 100 * c
 
 
+@pytest.mark.slow
 def test_ablations_share_one_trained_body():
     a, b = (
         fit("cheb-otl", "ode1", budget="smoke", settings={"degree": d, "order": d}) for d in (4, 9)
@@ -59,6 +61,7 @@ def test_ablations_share_one_trained_body():
     )
 
 
+@pytest.mark.slow
 def test_the_authors_interval_is_refitted_or_else_fails_with_its_cause():
     authors = UNTRAINED | {"interval": (-0.9, 1), "degree": 30, "order": 20}
     refitted, plain = (

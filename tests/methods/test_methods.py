@@ -11,6 +11,7 @@ from pipbench.problems import InputError, SolveError, get_problem
 from pipbench.problems.registry import PROBLEMS
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "settings", "allowed"),
     [
@@ -44,6 +45,7 @@ def test_the_example_method_handles_two_axes():
     assert mean_error(fit(EXAMPLE_METHOD, problem), problem, 1) < 1e-4
 
 
+@pytest.mark.slow
 def test_training_through_the_solve_lowers_the_error_and_moves_both_lambdas():
     problem, small = get_problem("burgers-sine"), {"widths": (16, 16, 16), "points": (33, 9)}
     before, after = (fit("pil", problem, settings=small | {"steps": n}) for n in (0, 100))
@@ -68,6 +70,7 @@ def test_single_batch_and_other_points_agree_on_helmholtz():
     assert solver(hard, np.empty((0, 2))).shape == (0,)
 
 
+@pytest.mark.slow
 def test_the_same_seed_repeats_and_another_does_not():
     first, again, other = (
         run("pil", "poisson", seed=seed, budget="smoke", out="out")["error"] for seed in (0, 0, 1)

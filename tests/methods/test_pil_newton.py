@@ -18,6 +18,7 @@ from pipbench.problems import InputError, get_problem
 trained = cache(partial(fit, "pil-newton"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "allowed", "near", "far"),
     [

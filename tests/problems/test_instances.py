@@ -1,12 +1,13 @@
 from dataclasses import replace
 
+import jax
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import PROBLEM_NAMES
+from support import PROBLEM_NAMES, wait_for
 
-from pipbench.problems import InputError, Parameter, Stored, get_problem
+from pipbench.problems import InputError, Parameter, Stored, get_problem, workers
 from pipbench.problems.parameters import ParameterSpace
 
 SIZES = {
@@ -127,3 +128,39 @@ class TestCache:
         assert np.array_equal(problem.labels("test").grid, 2 * first)
         replace(problem, version=2).labels("test")
         assert len(state["calls"]) == 10
+
+    def test_a_stopped_job_keeps_what_it_had_done(self, counted):
+        problem, state, first = counted
+        state["path"].unlink()
+
+        def stopping(at, p):
+            if len(state["calls"]) == 3:
+                raise KeyboardInterrupt
+            return problem.solution(at, p)
+
+        with pytest.raises(KeyboardInterrupt):
+            replace(problem, solution=stopping).labels("test")
+        state["calls"].clear()
+        assert np.array_equal(problem.labels("test").grid, first)
+        assert len(state["calls"]) == 3  # The spot check, and the two that were left.
+        assert [path.name for path in state["path"].parent.iterdir()] == ["slow-test.npz"]
+
+
+def test_references_are_computed_on_the_cpu_whatever_the_default_device(monkeypatch):
+    def solution(at, p):
+        assert jax.config.jax_default_device == jax.devices("cpu")[0]
+        return 1 + at.x
+
+    assert jax.config.jax_default_device is None
+    replace(get_problem("poisson"), name="own", solution=solution, slow=True, test=3).labels("test")
+
+
+def test_helper_processes_give_the_very_same_references(monkeypatch):
+    problem, here = get_problem("ode1"), []
+    vector = problem.instances("test")[3]
+    monkeypatch.setattr(workers, "usable_cores", lambda: [0, 1])
+    with workers.processes(lambda vector: here, "ode1", 100) as (solve, count):
+        wait_for(lambda: solve(vector) is not here)
+        rows = [row for row in (solve(vector), solve(vector)) if row is not here]
+    assert count == 2
+    assert np.array_equal(rows, [problem.label(vector)])

@@ -62,6 +62,7 @@ def test_cole_hopf_is_finite_and_bounded_at_the_lowest_viscosity():
     assert np.abs(values).max() == pytest.approx(1, abs=1e-12)
 
 
+@pytest.mark.slow
 def test_burgers_family_agrees_with_a_finer_run_and_a_second_solver():
     problem = get_problem("burgers-family")
     vectors = problem.instances("test")
@@ -76,6 +77,7 @@ def test_burgers_family_agrees_with_a_finer_run_and_a_second_solver():
     assert relative(reference, second(strongest, points)) < 1e-7
 
 
+@pytest.mark.slow
 def test_burgers_family_is_as_accurate_at_its_lower_resolutions():
     problem = get_problem("burgers-family")
     finer = periodic_burgers_solution(problem.equation, lambda p: 4, (Resolution(1536, 4000),))

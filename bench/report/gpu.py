@@ -1,0 +1,46 @@
+"""The published runs on GPUs, beside the same runs on the CPU."""
+
+from bench.report.results import ALL_PROBLEMS, Results, short
+from pipbench.core.record import Record
+from pipbench.leaderboard.render.markup import markdown_table
+from pipbench.leaderboard.render.units import MISSING, bytes_text, seconds_text
+
+
+def times(results: Results) -> str:
+    runs = [record for record in results.records if record.environment.gpu]
+    runs.sort(key=lambda run: (run.budget == "long", ALL_PROBLEMS.index(run.problem), run.method))
+    header = ["", "Card", "Error", "Training", "Compiling", "Latency", "Batched", "Card's memory"]
+    rows = [[*header, "Training on the CPU", "Latency on the CPU"]]
+    for run in runs:
+        seconds = run.seconds
+        own = (seconds.fit, seconds.compile, seconds.latency, seconds.batched)
+        budget = ", long" if run.budget == "long" else ""
+        rows.append(
+            [
+                f"{run.method} on {run.problem}{budget}",
+                run.environment.gpu.split()[1],
+                short(run.error.mean),
+                *map(seconds_text, own),
+                bytes_text(run.environment.memory),
+                *_on_cpu(results, run),
+            ]
+        )
+    places = {f"- {run.hardware}, at commit {run.environment.commit[:10]}\n" for run in runs}
+    return f"{markdown_table(rows)}\n{''.join(sorted(places))}"
+
+
+def _on_cpu(results: Results, run: Record) -> list[str]:
+    if run.budget != "standard":
+        return [MISSING, MISSING]
+    cpu = results.times(results.entry(run.method, run.problem, run.k))
+    return [seconds_text(cpu.fit), seconds_text(cpu.latency)]
+
+
+def main_job(results: Results) -> str:
+    pil = results.entry("pil", "helmholtz")
+    run = [run for run in pil.tries if run.environment.gpu][-1]
+    return (
+        f"On an {run.environment.gpu}, it compiles for {seconds_text(run.seconds.compile)}, trains "
+        f"for {seconds_text(run.seconds.fit)}, and solves in {seconds_text(run.seconds.latency)}, "
+        f"or {seconds_text(run.seconds.batched)} in a batch."
+    )

@@ -1,0 +1,77 @@
+"""Notices predictions that are right, but were saved in another order than the task's."""
+
+import math
+from collections.abc import Iterator
+from itertools import permutations
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from pipbench.harness.running.scoring import LARGEST, Floats, failed_rows, relative_errors
+
+GAIN = 10
+LEAST_ERROR = 1e-6
+"""Below this no order is in doubt, and on a symmetric solution rounding could decide."""
+MOST_AXES = 4
+MOST_POINTS_MATCHED = 512
+
+
+def misordering(values: Floats, reference: Floats, shape: tuple[int, ...]) -> str | None:
+    """The mistake whose undoing would cut the error tenfold, if there is one."""
+    error = _error(values, reference)
+    if not LEAST_ERROR < error < math.inf:
+        return None
+    for mistake, arranged in _arrangements(values, shape):
+        if mistake and (better := _error(arranged, reference)) * GAIN <= error:
+            return f"{mistake}. In the task's order, the error of {error:.2g} would be {better:.2g}"
+    for mistake, arranged in _arrangements(values, shape):
+        if match := _matched(arranged, reference, error / GAIN):
+            rows = f"its rows are not in the order of the test instances: {match[0]}"
+            both = f"{mistake}, and {rows}" if mistake else rows
+            return f"{both}. Matched up, the error of {error:.2g} would be {match[1]:.2g}"
+    return None
+
+
+def _error(values: Floats, reference: Floats) -> float:
+    """Failed instances are left out: no order mends them, and they would hide the gain."""
+    solved = ~failed_rows(values)
+    return float(relative_errors(values, reference)[solved].mean()) if solved.any() else math.inf
+
+
+def _arrangements(values: Floats, shape: tuple[int, ...]) -> Iterator[tuple[str, Floats]]:
+    """The values as given, and then with each mistake undone."""
+    count, given = len(values), tuple(range(len(shape)))
+    yield "", values
+    for order in permutations(given) if len(shape) <= MOST_AXES else [given[::-1]]:
+        if order != given:
+            swapped = values.reshape(count, *(shape[axis] for axis in order))
+            yield (
+                "its grid axes are swapped, as by flattening in MATLAB's or Julia's column order, "
+                "where the task's last axis varies fastest",
+                swapped.transpose(0, *np.argsort(order) + 1).reshape(count, -1),
+            )
+    reshaped = "its instances and points are interleaved, as by a reshape in place of a transpose"
+    yield reshaped, values.reshape(-1, count).T
+    yield reshaped, values.T.reshape(count, -1)
+
+
+def _matched(values: Floats, reference: Floats, wanted: float) -> tuple[str, float] | None:
+    """An example of a misplaced row and the error after matching, if that is under `wanted`."""
+    solved = np.flatnonzero(~failed_rows(values))
+    if not len(solved):
+        return None
+    points = np.random.RandomState(0).permutation(values.shape[1])[:MOST_POINTS_MATCHED]
+    ours, theirs = values[np.ix_(solved, points)].clip(-LARGEST, LARGEST), reference[:, points]
+    sizes = np.sum(theirs**2, axis=1) + 1e-300
+    distances = ours @ (-2 * theirs.T)
+    distances += sizes + np.sum(ours**2, axis=1, keepdims=True)
+    distances = np.sqrt(np.maximum(distances, 0, out=distances), out=distances)
+    distances /= np.sqrt(sizes)
+    if distances.min(axis=1).mean() > 2 * wanted:  # No matching beats each row's nearest.
+        return None
+    instances = linear_sum_assignment(distances)[1]
+    error = _error(values[solved], reference[instances])
+    if error > wanted:
+        return None
+    moved = np.flatnonzero(instances != solved)[0]
+    return f"row {solved[moved]} fits instance {instances[moved]}, counting from 0", error
