@@ -18,7 +18,7 @@ from pipbench.harness import fit
 from pipbench.harness.running.fitted import Fitted
 from pipbench.leaderboard.render.markup import markdown_table
 from pipbench.leaderboard.render.units import seconds_text
-from pipbench.methods.compiled import CompiledSolver
+from pipbench.methods.contract.compiled import CompiledSolver
 from pipbench.methods.numerics import ridge
 
 

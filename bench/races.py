@@ -22,7 +22,7 @@ from pipbench.harness.running.scoring import relative_errors
 from pipbench.harness.running.timing import stopwatch
 from pipbench.harness.sweep.suite import read_suite
 from pipbench.leaderboard.ranking.cost import MEASURES, Point, pareto, time_at
-from pipbench.methods.settings import as_text
+from pipbench.methods.contract.settings import as_text
 from pipbench.problems import get_problem
 
 COARSE_ODE = {"cut": 2e-8, "tolerance": 3e-6, "misfit": 1e-4}

@@ -7,7 +7,7 @@ import numpy as np
 
 from pipbench.harness.running.scoring import relative_errors
 from pipbench.problems import get_problem
-from pipbench.problems.pseudospectral import Resolution, periodic_burgers_solution
+from pipbench.problems.references.pseudospectral import Resolution, periodic_burgers_solution
 
 if __name__ == "__main__":
     problem = get_problem("burgers-family")

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from pipbench.harness.running.plan import make_plan
+from pipbench.methods.chebyshev.series import Expansion, extend, surrogate_of
 from pipbench.methods.numerics import ridge
 from pipbench.methods.numerics.body import Body
 from pipbench.methods.numerics.head import Head, Lambdas
 from pipbench.methods.numerics.labelled import label_errors
-from pipbench.methods.numerics.series import Expansion, extend, surrogate_of
 from pipbench.problems import get_problem
 
 LAMBDAS = Lambdas(0.1, 1e-6)

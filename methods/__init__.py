@@ -4,15 +4,19 @@ from typing import TYPE_CHECKING
 
 from pipbench.core.errors import SolveError
 from pipbench.core.lazy import lazy_exports
+from pipbench.methods.contract.settings import setting
 from pipbench.methods.registry import get_method
-from pipbench.methods.settings import setting
 
 __all__ = ["Method", "Saveable", "SolveError", "Solved", "Solver", "Task", "get_method", "setting"]
 
 if TYPE_CHECKING:
-    from pipbench.methods.method import Method, Saveable, Task
-    from pipbench.methods.solver import Solved, Solver
+    from pipbench.methods.contract.method import Method, Saveable, Task
+    from pipbench.methods.contract.solver import Solved, Solver
 else:
     __getattr__ = lazy_exports(
-        __name__, {"method": ["Method", "Saveable", "Task"], "solver": ["Solved", "Solver"]}
+        __name__,
+        {
+            "contract.method": ["Method", "Saveable", "Task"],
+            "contract.solver": ["Solved", "Solver"],
+        },
     )

@@ -7,26 +7,41 @@ from pipbench.core.errors import InputError, describe
 from pipbench.core.loading import Entry, Registry
 
 if TYPE_CHECKING:
-    from pipbench.methods.method import Method
+    from pipbench.methods.contract.method import Method
 
 # Name, class, family, summary.
 _BUILT_IN = [
-    ("mlp", "mlp:Mlp", "paper", "A data-driven MLP from point and parameters to u"),
-    ("mlp-pi2", "mlp_pi2:MlpPi2", "paper", "That MLP's last layer, with a closed-form head"),
-    ("hydra-pi2", "hydra_pi2:HydraPi2", "paper", "A multi-head body, with a closed-form head"),
-    ("pil", "pil:Pil", "paper", "A body trained through the closed-form solve"),
-    ("cheb-otl", "cheb_otl:ChebOtl", "paper", "Chebyshev one-shot transfer; uses no labels"),
-    ("gd-head", "gd_head:GdHead", "paper", "A frozen body, with Adam on the head"),
-    ("pinn", "pinn:Pinn", "paper", "A PINN trained from scratch for each instance"),
+    ("mlp", "pi_pinn.mlp:Mlp", "paper", "A data-driven MLP from point and parameters to u"),
+    (
+        "mlp-pi2",
+        "pi_pinn.mlp_pi2:MlpPi2",
+        "paper",
+        "That MLP's last layer, with a closed-form head",
+    ),
+    (
+        "hydra-pi2",
+        "pi_pinn.hydra_pi2:HydraPi2",
+        "paper",
+        "A multi-head body, with a closed-form head",
+    ),
+    ("pil", "pi_pinn.pil:Pil", "paper", "A body trained through the closed-form solve"),
+    (
+        "cheb-otl",
+        "chebyshev.cheb_otl:ChebOtl",
+        "paper",
+        "Chebyshev one-shot transfer; uses no labels",
+    ),
+    ("gd-head", "chebyshev.gd_head:GdHead", "paper", "A frozen body, with Adam on the head"),
+    ("pinn", "controls.pinn:Pinn", "paper", "A PINN trained from scratch for each instance"),
     (
         "random-features",
-        "random_features:RandomFeatures",
+        "controls.random_features:RandomFeatures",
         "control",
         "The closed-form head on an untrained body",
     ),
     (
         "interpolation",
-        "interpolation:Interpolation",
+        "controls.interpolation:Interpolation",
         "control",
         "POD and regression over the parameters; no physics",
     ),
@@ -45,8 +60,8 @@ def get_method(method: "str | Method | type[Method]") -> "Method":
     """A method by its registered name, `path/to/file.py:Name` or `module:Name`."""
     registered, found = METHODS.load(method) if isinstance(method, str) else (None, method)
 
-    from pipbench.methods.method import Method
-    from pipbench.problems.problem import checked_name
+    from pipbench.methods.contract.method import Method
+    from pipbench.problems.data.problem import checked_name
 
     if isinstance(found, type) and issubclass(found, Method):
         try:

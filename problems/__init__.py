@@ -22,21 +22,21 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from pipbench.problems.conditions import Derivative, Periodic, Value
-    from pipbench.problems.domain import Axis
-    from pipbench.problems.equation import Equation, Perturbation
-    from pipbench.problems.parameters import Parameter
-    from pipbench.problems.problem import Problem
-    from pipbench.problems.stored import Stored
+    from pipbench.problems.data.problem import Problem
+    from pipbench.problems.data.stored import Stored
+    from pipbench.problems.geometry.domain import Axis
+    from pipbench.problems.statement.conditions import Derivative, Periodic, Value
+    from pipbench.problems.statement.equation import Equation, Perturbation
+    from pipbench.problems.statement.parameters import Parameter
 else:
     __getattr__ = lazy_exports(
         __name__,
         {
-            "conditions": ["Derivative", "Periodic", "Value"],
-            "domain": ["Axis"],
-            "equation": ["Equation", "Perturbation"],
-            "parameters": ["Parameter"],
-            "problem": ["Problem"],
-            "stored": ["Stored"],
+            "statement.conditions": ["Derivative", "Periodic", "Value"],
+            "geometry.domain": ["Axis"],
+            "statement.equation": ["Equation", "Perturbation"],
+            "statement.parameters": ["Parameter"],
+            "data.problem": ["Problem"],
+            "data.stored": ["Stored"],
         },
     )

@@ -6,7 +6,7 @@ from pipbench.core.errors import InputError
 from pipbench.core.loading import Entry, Registry
 
 if TYPE_CHECKING:
-    from pipbench.problems.problem import Problem
+    from pipbench.problems.data.problem import Problem
 
 _SUMMARIES = {
     "poisson": "Poisson's equation in one dimension",
@@ -21,7 +21,7 @@ _SUMMARIES = {
 PROBLEMS = Registry(
     "problem",
     {
-        name: Entry(f"pipbench.problems.{name.replace('-', '_')}:PROBLEM", summary)
+        name: Entry(f"pipbench.problems.catalog.{name.replace('-', '_')}:PROBLEM", summary)
         for name, summary in _SUMMARIES.items()
     },
 )
@@ -31,7 +31,7 @@ def get_problem(problem: "str | Problem") -> "Problem":
     """A problem by its registered name, `path/to/file.py:Name` or `module:Name`."""
     found = PROBLEMS.load(problem)[1] if isinstance(problem, str) else problem
 
-    from pipbench.problems.problem import Problem
+    from pipbench.problems.data.problem import Problem
 
     if not isinstance(found, Problem):
         raise InputError(f"{problem} is a {type(found).__name__}, not a pipbench Problem.")

@@ -10,8 +10,8 @@ from bench.report.verdicts import REPRODUCED, VERDICTS, Claim
 from pipbench.leaderboard.ranking.cost import MEASURES
 from pipbench.leaderboard.render.markup import markdown_table
 from pipbench.leaderboard.render.units import MISSING, bytes_text, seconds_text
+from pipbench.methods.contract.settings import as_text
 from pipbench.methods.registry import METHODS
-from pipbench.methods.settings import as_text
 
 CLEAR_GAIN = 1.5
 """Between runs timed apart, a smaller ratio may be noise."""

@@ -9,8 +9,8 @@ import typer
 from pipbench.core.errors import InputError, choose
 from pipbench.harness.cli.common import print_table, stdout_reserved
 from pipbench.harness.sweep.suite import SUITES
+from pipbench.methods.contract.settings import as_text, defaults
 from pipbench.methods.registry import METHODS, get_method
-from pipbench.methods.settings import as_text, defaults
 from pipbench.problems.registry import PROBLEMS, get_problem
 
 NAMES: dict[str, Callable[[], dict[str, str]]] = {

@@ -18,7 +18,7 @@ from pipbench.core.history import Benchmark, Checkpoint
 from pipbench.core.progress import tell
 from pipbench.harness.cli import common
 from pipbench.leaderboard.render.markup import markdown_table, markdown_text
-from pipbench.methods.settings import number
+from pipbench.methods.contract.settings import number
 
 if TYPE_CHECKING:
     from pipbench.harness.gate.rounds import Command

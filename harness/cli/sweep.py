@@ -12,7 +12,7 @@ from pipbench.harness.cli import common
 from pipbench.harness.sweep.suite import read_suite
 from pipbench.leaderboard.render.markup import one_line
 from pipbench.leaderboard.render.units import error_text
-from pipbench.methods.settings import as_text, number
+from pipbench.methods.contract.settings import as_text, number
 
 
 def sweep(

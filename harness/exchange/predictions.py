@@ -18,8 +18,8 @@ from pipbench.harness.running.records import blank_record, scored, with_budget_m
 from pipbench.harness.running.references import References
 from pipbench.methods.registry import FAMILIES
 from pipbench.problems import InputError
-from pipbench.problems.problem import checked_name
-from pipbench.problems.symbols import Floats
+from pipbench.problems.data.problem import checked_name
+from pipbench.problems.statement.symbols import Floats
 
 
 def score_predictions(

@@ -8,7 +8,7 @@ from scipy.io import savemat
 
 from pipbench.core.files import replacing
 from pipbench.problems import InputError, Problem
-from pipbench.problems.numpy_view import NumpyView
+from pipbench.problems.statement.numpy_view import NumpyView
 
 
 def export_task(problem: Problem, k: int, seed: int, path: Path) -> None:

@@ -18,7 +18,7 @@ from pipbench.harness.running.fitted import Fitted
 from pipbench.harness.running.instances import NewInstances, has_enough
 from pipbench.harness.running.timing import Call, Stopwatch
 from pipbench.methods import Solved
-from pipbench.problems.symbols import Floats
+from pipbench.problems.statement.symbols import Floats
 
 SAMPLING_SECONDS = {"smoke": 0.05, "standard": 1.0, "long": 1.0}
 MOST_SAMPLES = 200

@@ -15,8 +15,8 @@ from pipbench.harness.running.instances import NewInstances, has_enough
 from pipbench.harness.running.plan import Plan
 from pipbench.harness.running.timing import stopwatch
 from pipbench.problems import Perturbation, Problem, Stored
-from pipbench.problems.consistency import mismatches
-from pipbench.problems.symbols import Floats
+from pipbench.problems.references.consistency import mismatches
+from pipbench.problems.statement.symbols import Floats
 
 INSTANCES = 3
 SAME = 1e-7

@@ -13,9 +13,9 @@ from pipbench.harness.running.plan import Plan
 from pipbench.harness.running.saving import write_solver
 from pipbench.harness.running.scoring import NOT_FINITE
 from pipbench.methods import Solved, Solver, Task
-from pipbench.methods.solver import FunctionSolver, WrongShape
+from pipbench.methods.contract.solver import FunctionSolver, WrongShape
 from pipbench.problems import InputError, SolveError
-from pipbench.problems.symbols import Floats, Values
+from pipbench.problems.statement.symbols import Floats, Values
 
 
 class Fitted:

@@ -28,7 +28,7 @@ from pipbench.harness.running.sources import source_hash
 from pipbench.harness.running.timing import stopwatch
 from pipbench.methods import Task
 from pipbench.methods.registry import METHODS
-from pipbench.problems.symbols import Floats
+from pipbench.problems.statement.symbols import Floats
 
 
 def planned_record(plan: Plan) -> Record:

@@ -15,8 +15,8 @@ from pipbench.harness.running.devices import find_device, memory_limit
 from pipbench.harness.running.references import References
 from pipbench.harness.running.sources import source_files
 from pipbench.methods import Method, get_method
+from pipbench.methods.contract.settings import BUDGETS, as_text, checked, defaults, number
 from pipbench.methods.registry import METHODS
-from pipbench.methods.settings import BUDGETS, as_text, checked, defaults, number
 from pipbench.problems import InputError, Problem, get_problem
 from pipbench.problems.registry import PROBLEMS
 

@@ -13,7 +13,7 @@ from pipbench.harness.running import scoring
 from pipbench.harness.running.references import References
 from pipbench.methods.registry import FAMILIES
 from pipbench.problems import Problem
-from pipbench.problems.symbols import Floats
+from pipbench.problems.statement.symbols import Floats
 
 
 def blank_record(

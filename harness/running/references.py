@@ -7,9 +7,10 @@ import numpy as np
 
 from pipbench.core.record import AxisShape, ParameterShape, Record, Statement
 from pipbench.core.result_file import Result
-from pipbench.problems import Problem, fingerprint
-from pipbench.problems.problem import Labels
+from pipbench.problems import Problem
+from pipbench.problems.data.problem import Labels
 from pipbench.problems.registry import PROBLEMS
+from pipbench.problems.statement import fingerprint
 
 ROUNDING = 1e-14
 

@@ -14,10 +14,11 @@ from pipbench.core.migrations import check_format
 from pipbench.core.record import FORMAT
 from pipbench.harness.running.plan import Plan, make_plan
 from pipbench.methods import Saveable
-from pipbench.methods.solver import Learned
-from pipbench.problems import Problem, fingerprint
-from pipbench.problems.problem import checked_name
+from pipbench.methods.contract.solver import Learned
+from pipbench.problems import Problem
+from pipbench.problems.data.problem import checked_name
 from pipbench.problems.registry import PROBLEMS
+from pipbench.problems.statement import fingerprint
 
 HEADER = "solver.json"
 KEYS = {

@@ -10,7 +10,7 @@ from pipbench.core.codec import to_json
 from pipbench.core.history import Checkpoint
 from pipbench.core.migrations import read_record
 from pipbench.core.record import Record
-from pipbench.methods.settings import as_text
+from pipbench.methods.contract.settings import as_text
 
 TAG_LENGTH = 5000
 MOST_SAMPLES = 16

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pipbench.core.errors import InputError, canonical, choose
+from pipbench.methods.contract.settings import number
 from pipbench.methods.registry import METHODS
-from pipbench.methods.settings import number
 from pipbench.problems.registry import PROBLEMS
 
 SUITES = {

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pipbench.methods.classical.fourier import FourierSolver, is_periodic_burgers
 from pipbench.methods.classical.polynomial import PolynomialSolver
 from pipbench.methods.classical.separable import SeparableSolver, is_separable
-from pipbench.methods.method import Saveable, Task, tuned_defaults
+from pipbench.methods.contract.method import Saveable, Task, tuned_defaults
+from pipbench.methods.contract.retry import Retrying
+from pipbench.methods.contract.settings import setting
+from pipbench.methods.contract.solver import Learned, Solver
 from pipbench.methods.numerics.body import per_axis
-from pipbench.methods.retry import Retrying
-from pipbench.methods.settings import setting
-from pipbench.methods.solver import Learned, Solver
-from pipbench.problems.equation import Equation
+from pipbench.problems.statement.equation import Equation
 
 AUTOMATIC = {1: 64, 2: 28, 3: 11}
 AUTOMATIC_FOURIER = (512, 512)

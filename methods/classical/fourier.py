@@ -15,7 +15,7 @@ import numpy as np
 
 from pipbench.methods.numerics.periodic import PeriodicSolver
 from pipbench.methods.numerics.structure import is_evolution, is_periodic, probes
-from pipbench.problems.equation import Equation
+from pipbench.problems.statement.equation import Equation
 
 
 @lru_cache(maxsize=16)

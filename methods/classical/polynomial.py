@@ -11,12 +11,12 @@ from typing import Any, ClassVar
 import jax
 import jax.numpy as jnp
 
-from pipbench.methods.compiled import CompiledSolver
+from pipbench.methods.contract.compiled import CompiledSolver
 from pipbench.methods.numerics import chebyshev
 from pipbench.methods.numerics.head import Head, HeadSettings, Lambdas
 from pipbench.methods.numerics.head_solver import LARGE_RESIDUAL, UNSETTLED
-from pipbench.problems.equation import Equation
-from pipbench.problems.symbols import Array, Jet
+from pipbench.problems.statement.equation import Equation
+from pipbench.problems.statement.symbols import Array, Jet
 
 
 class TensorPolynomials:

@@ -14,14 +14,14 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from pipbench.methods.classical.polynomial import TensorPolynomials
-from pipbench.methods.compiled import CompiledSolver
+from pipbench.methods.contract.compiled import CompiledSolver
 from pipbench.methods.numerics import chebyshev
 from pipbench.methods.numerics.head_solver import UNSETTLED
 from pipbench.methods.numerics.structure import coefficients_at, constant_coefficients
-from pipbench.problems.conditions import Face
-from pipbench.problems.domain import tensor_points
-from pipbench.problems.equation import Equation
-from pipbench.problems.symbols import Array, Floats
+from pipbench.problems.geometry.domain import tensor_points
+from pipbench.problems.statement.conditions import Face
+from pipbench.problems.statement.equation import Equation
+from pipbench.problems.statement.symbols import Array, Floats
 
 MOST_ITERATIONS = 60
 

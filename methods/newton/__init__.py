@@ -10,7 +10,9 @@ Solutions with moving shocks span no small space. For those, set `slabs`: see `s
 
 from typing import Any
 
-from pipbench.methods.method import Saveable, Task, tuned_defaults
+from pipbench.methods.contract.method import Saveable, Task, tuned_defaults
+from pipbench.methods.contract.retry import Retrying
+from pipbench.methods.contract.solver import Learned, Solver
 from pipbench.methods.newton.checked import FullSolver, ReducedSolver
 from pipbench.methods.newton.reduction import learn_reduction
 from pipbench.methods.newton.settings import PilNewtonSettings
@@ -18,8 +20,6 @@ from pipbench.methods.newton.slabs import SlabSolver
 from pipbench.methods.newton.wide import WideBody, layer_centres
 from pipbench.methods.numerics.memory import collocation_bytes
 from pipbench.methods.numerics.structure import is_evolution, is_periodic
-from pipbench.methods.retry import Retrying
-from pipbench.methods.solver import Learned, Solver
 from pipbench.problems import Equation, InputError
 
 ON_FULL_HEAD = "solved again on the full head"

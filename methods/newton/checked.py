@@ -7,7 +7,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from pipbench.methods.compiled import CompiledSolver
+from pipbench.methods.contract.compiled import CompiledSolver
+from pipbench.methods.contract.solver import Learned
 from pipbench.methods.newton.guess import Polynomial
 from pipbench.methods.newton.tucker import compressed, expanded
 from pipbench.methods.newton.wide import WideBody
@@ -16,8 +17,7 @@ from pipbench.methods.numerics.body import Features
 from pipbench.methods.numerics.collocation import Basis, Collocation
 from pipbench.methods.numerics.head import Head, Lambdas, LinearSolve
 from pipbench.methods.numerics.head_solver import LARGE_RESIDUAL, UNSETTLED
-from pipbench.methods.solver import Learned
-from pipbench.problems.symbols import Array, Jet
+from pipbench.problems.statement.symbols import Array, Jet
 
 FULL_MISFIT = 1e-4
 """The full head, which has no fallback, accepts at least this."""

@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from pipbench.problems.parameters import ParameterSpace
-from pipbench.problems.symbols import Array, Floats
+from pipbench.problems.statement.parameters import ParameterSpace
+from pipbench.problems.statement.symbols import Array, Floats
 
 WIDE_RANGE = 10
 """A positive parameter whose range spans this factor is taken in logarithms."""

@@ -10,10 +10,10 @@ from scipy.spatial.distance import cdist
 
 from pipbench.core.errors import SolveError
 from pipbench.core.progress import progress
+from pipbench.methods.contract.solver import Learned
 from pipbench.methods.newton.checked import FullSolver
 from pipbench.methods.newton.wide import WideBody
-from pipbench.methods.solver import Learned
-from pipbench.problems.symbols import Floats
+from pipbench.problems.statement.symbols import Floats
 
 JACOBIANS = 6
 """Where the matrix varies, rows are chosen to serve it at this many instances."""

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from pipbench.methods.contract.settings import like, setting
 from pipbench.methods.numerics.body import BodySettings
 from pipbench.methods.numerics.head import HeadSettings
-from pipbench.methods.settings import like, setting
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,8 +13,8 @@ import numpy as np
 
 from pipbench.methods.numerics.head import HeadSettings
 from pipbench.methods.numerics.periodic import PeriodicSolver
-from pipbench.problems.domain import tensor_points
-from pipbench.problems.equation import Equation
+from pipbench.problems.geometry.domain import tensor_points
+from pipbench.problems.statement.equation import Equation
 
 GAUSS = (0.5 - 3**0.5 / 6, 0.5 + 3**0.5 / 6)
 

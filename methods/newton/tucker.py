@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from pipbench.problems.symbols import Floats
+from pipbench.problems.statement.symbols import Floats
 
 Table = tuple[Floats, ...]
 """The modes themselves; or a core, the first axis's basis and the second's."""

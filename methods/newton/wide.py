@@ -7,8 +7,8 @@ from pipbench.methods.numerics.body import Body, per_axis
 from pipbench.methods.numerics.collocation import Collocation
 from pipbench.methods.numerics.head import Head, Lambdas
 from pipbench.methods.numerics.warp import Warp
-from pipbench.problems.equation import Equation
-from pipbench.problems.symbols import Floats
+from pipbench.problems.statement.equation import Equation
+from pipbench.problems.statement.symbols import Floats
 
 
 def layer_centres(equation: Equation, labels: Floats) -> Floats:

@@ -13,11 +13,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from pipbench.core.errors import InputError
+from pipbench.methods.contract.settings import setting
 from pipbench.methods.numerics.activations import ACTIVATIONS
 from pipbench.methods.numerics.warp import Warp
-from pipbench.methods.settings import setting
-from pipbench.problems.equation import Equation
-from pipbench.problems.symbols import Array, Jet
+from pipbench.problems.statement.equation import Equation
+from pipbench.problems.statement.symbols import Array, Jet
 
 Weights: TypeAlias = Any
 Features: TypeAlias = Callable[[Array, Sequence[str]], Jet]

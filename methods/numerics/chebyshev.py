@@ -5,10 +5,10 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from pipbench.methods.compiled import Outcome
+from pipbench.methods.contract.compiled import Outcome
 from pipbench.methods.numerics.collocation import spaced
-from pipbench.problems.domain import Axis
-from pipbench.problems.symbols import Array, Floats
+from pipbench.problems.geometry.domain import Axis
+from pipbench.problems.statement.symbols import Array, Floats
 
 UNRESOLVED = Outcome("the resolution is too low for this instance")
 LARGEST_TAIL = 1e-2

@@ -11,11 +11,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from pipbench.core.errors import InputError
+from pipbench.methods.contract.settings import setting
 from pipbench.methods.numerics.body import Features, per_axis
-from pipbench.methods.settings import setting
-from pipbench.problems.domain import Axis, tensor_points
-from pipbench.problems.equation import Equation, Perturbation
-from pipbench.problems.symbols import Array, Floats, Jet
+from pipbench.problems.geometry.domain import Axis, tensor_points
+from pipbench.problems.statement.equation import Equation, Perturbation
+from pipbench.problems.statement.symbols import Array, Floats, Jet
 
 AUTOMATIC_POINTS = {1: 160, 2: 40, 3: 14}
 

@@ -8,11 +8,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from pipbench.methods.contract.settings import setting
 from pipbench.methods.numerics import ridge
 from pipbench.methods.numerics.collocation import Basis, Collocation, CollocationSettings, combine
-from pipbench.methods.settings import setting
-from pipbench.problems.equation import Equation
-from pipbench.problems.symbols import Array, Jet
+from pipbench.problems.statement.equation import Equation
+from pipbench.problems.statement.symbols import Array, Jet
 
 LinearSolve: TypeAlias = Callable[[Jet, jax.Array], jax.Array]
 """Maps an operator's coefficients, and the unweighted right-hand side of all rows, to a head."""

@@ -5,13 +5,13 @@ from typing import Any, ClassVar
 import jax
 import jax.numpy as jnp
 
-from pipbench.methods.compiled import CompiledSolver, Outcome
+from pipbench.methods.contract.compiled import CompiledSolver, Outcome
+from pipbench.methods.contract.solver import Learned
 from pipbench.methods.numerics import ridge
 from pipbench.methods.numerics.body import Body, Weights
 from pipbench.methods.numerics.head import Head, Lambdas
-from pipbench.methods.solver import Learned
-from pipbench.problems.equation import Equation
-from pipbench.problems.symbols import Array
+from pipbench.problems.statement.equation import Equation
+from pipbench.problems.statement.symbols import Array
 
 UNSETTLED = {1: Outcome("the nonlinear iteration did not settle")}
 LARGE_RESIDUAL = Outcome("the residual is too large")

@@ -11,12 +11,12 @@ import numpy as np
 
 from pipbench.core.errors import SolveError
 from pipbench.core.progress import progress
-from pipbench.methods.method import Task
+from pipbench.methods.contract.method import Task
+from pipbench.methods.contract.settings import setting
+from pipbench.methods.contract.solver import Learned
 from pipbench.methods.numerics.body import Body, Features, Weights
 from pipbench.methods.numerics.head import Head, HeadSettings, Lambdas
-from pipbench.methods.settings import setting
-from pipbench.methods.solver import Learned
-from pipbench.problems.symbols import Array
+from pipbench.problems.statement.symbols import Array
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,10 +2,10 @@
 
 from itertools import pairwise
 
-from pipbench.methods.compiled import POINTS_AT_ONCE
+from pipbench.methods.contract.compiled import POINTS_AT_ONCE
 from pipbench.methods.numerics.body import BodySettings, per_axis
 from pipbench.methods.numerics.collocation import CollocationSettings
-from pipbench.problems.equation import Equation
+from pipbench.problems.statement.equation import Equation
 
 
 def body_bytes(equation: Equation, settings: BodySettings, points: float) -> float:

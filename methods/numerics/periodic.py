@@ -9,14 +9,14 @@ import jax.numpy as jnp
 import numpy as np
 from scipy.fft import dct
 
-from pipbench.methods.compiled import CompiledSolver, Outcome
+from pipbench.methods.contract.compiled import CompiledSolver, Outcome
 from pipbench.methods.numerics import chebyshev
 from pipbench.methods.numerics.activations import sincos
 from pipbench.methods.numerics.head_solver import UNSETTLED
 from pipbench.methods.numerics.structure import probes
-from pipbench.problems.domain import tensor_points
-from pipbench.problems.equation import Equation
-from pipbench.problems.symbols import Array, Floats
+from pipbench.problems.geometry.domain import tensor_points
+from pipbench.problems.statement.equation import Equation
+from pipbench.problems.statement.symbols import Array, Floats
 
 LEAST_SAMPLES = (32, 16)
 MOST_SAMPLES_IN_TIME = 256

@@ -3,8 +3,8 @@
 import jax
 import numpy as np
 
-from pipbench.problems.equation import Equation
-from pipbench.problems.symbols import Floats
+from pipbench.problems.statement.equation import Equation
+from pipbench.problems.statement.symbols import Floats
 
 
 def probes(equation: Equation) -> Floats:

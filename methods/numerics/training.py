@@ -12,8 +12,8 @@ import optax
 
 from pipbench.core.errors import SolveError
 from pipbench.core.progress import progress
-from pipbench.methods.method import Task
-from pipbench.methods.settings import setting
+from pipbench.methods.contract.method import Task
+from pipbench.methods.contract.settings import setting
 
 REPORTS = 100
 

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from pipbench.problems.symbols import Floats
+from pipbench.problems.statement.symbols import Floats
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,8 @@ from pipbench.harness.running.plan import make_plan
 from pipbench.harness.running.references import References
 from pipbench.harness.store.delivery import open_store
 from pipbench.methods import Method
-from pipbench.problems import InputError, fingerprint, get_problem
+from pipbench.problems import InputError, get_problem
+from pipbench.problems.statement import fingerprint
 
 METHOD = """
 import numpy as np

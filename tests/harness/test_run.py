@@ -16,8 +16,8 @@ from bench.programs import PIPBENCH
 from pipbench.harness import run
 from pipbench.harness.running.plan import make_plan
 from pipbench.methods import get_method
-from pipbench.methods.pil import PilSettings
-from pipbench.methods.settings import as_text, checked
+from pipbench.methods.contract.settings import as_text, checked
+from pipbench.methods.pi_pinn.pil import PilSettings
 from pipbench.problems import get_problem
 
 OUT = ("--budget", "smoke", "--out", "out")

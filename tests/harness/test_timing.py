@@ -24,7 +24,7 @@ from pipbench.harness.running.instances import NewInstances, has_enough
 from pipbench.harness.running.timing import covered, stopwatch
 from pipbench.methods import Method, Solved, Solver
 from pipbench.problems import Parameter, get_problem
-from pipbench.problems.parameters import ParameterSpace
+from pipbench.problems.statement.parameters import ParameterSpace
 
 LONG = 1e5
 CLOCK = {"ahead": 0.0}

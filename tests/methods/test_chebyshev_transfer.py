@@ -8,8 +8,8 @@ import pytest
 from support import instances, mean_error, relative
 
 from pipbench.harness import fit, run
-from pipbench.methods.cheb_otl import REFITTED
-from pipbench.methods.numerics.series import Expansion, Surrogate, extend, surrogate_of
+from pipbench.methods.chebyshev.cheb_otl import REFITTED
+from pipbench.methods.chebyshev.series import Expansion, Surrogate, extend, surrogate_of
 from pipbench.problems import SolveError, get_problem
 
 UNTRAINED = {"steps": 0}

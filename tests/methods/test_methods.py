@@ -5,8 +5,8 @@ import pytest
 from support import EXAMPLE_METHOD, EXAMPLE_PROBLEM, instances, mean_error, relative
 
 from pipbench.harness import fit, load, run
+from pipbench.methods.contract.settings import BUDGETS, defaults
 from pipbench.methods.registry import METHODS, get_method
-from pipbench.methods.settings import BUDGETS, defaults
 from pipbench.problems import InputError, SolveError, get_problem
 from pipbench.problems.registry import PROBLEMS
 

@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import PROBLEM_NAMES, wait_for
 
-from pipbench.problems import InputError, Parameter, Stored, get_problem, workers
-from pipbench.problems.parameters import ParameterSpace
+from pipbench.problems import InputError, Parameter, Stored, get_problem
+from pipbench.problems.references import workers
+from pipbench.problems.statement.parameters import ParameterSpace
 
 SIZES = {
     "poisson": (201, 32, 68, "1-bf68eea6"),

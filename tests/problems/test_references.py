@@ -9,8 +9,8 @@ from support import PROBLEM_NAMES, instances, relative
 
 from pipbench.harness import fit
 from pipbench.problems import SolveError, get_problem
-from pipbench.problems.consistency import mismatches
-from pipbench.problems.pseudospectral import Resolution, periodic_burgers_solution
+from pipbench.problems.references.consistency import mismatches
+from pipbench.problems.references.pseudospectral import Resolution, periodic_burgers_solution
 
 
 @pytest.mark.parametrize("name", PROBLEM_NAMES)

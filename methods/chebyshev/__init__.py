@@ -1,0 +1,1 @@
+"""The methods of Rao and Protopapas, arXiv:2605.01634."""

@@ -1,0 +1,1 @@
+"""What a method and its solver are, and what is done for every solver."""

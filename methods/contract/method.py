@@ -1,0 +1,132 @@
+"""What a method is: `fit`, which is given a task and returns a solver."""
+
+import time
+import tomllib
+from abc import ABCMeta, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib.resources import files
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+import jax
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pipbench.methods.contract.settings import NoSettings
+from pipbench.methods.contract.solver import Learned, Solver
+from pipbench.problems.statement.equation import Equation
+from pipbench.problems.statement.numpy_view import NumpyView
+from pipbench.problems.statement.symbols import Floats, Values
+
+S = TypeVar("S")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Task(Generic[S]):
+    """All that a method may know. It holds no reference solver and nothing of the test set."""
+
+    equation: Equation
+    vectors: Floats
+    """The K labelled instances' parameters, (K, parameters)."""
+    labels: Floats
+    """Their solutions on the grid, (K, grid points)."""
+    settings: S
+    seed: int
+    curve: list[tuple[int, float]] = field(default_factory=list)
+    """Append (step, loss) here, and the run keeps it as its training curve."""
+
+    @property
+    def key(self) -> jax.Array:
+        return jax.random.key(self.seed)
+
+    @property
+    def grid(self) -> Floats:
+        return self.equation.domain.grid.copy()
+
+    @property
+    def examples(self) -> list[dict[str, Any]]:
+        """The labelled instances' parameters by name, in the order of `labels`."""
+        return [self.equation.space.unpack(vector) for vector in self.vectors]
+
+    @cached_property
+    def numpy(self) -> NumpyView:
+        """The equation as NumPy arrays, for methods that do not use JAX."""
+        return NumpyView(self.equation)
+
+
+class Creation(NamedTuple):
+    """How long a method's `__init__` took, what it was given, and the attributes that it set."""
+
+    seconds: float
+    arguments: list[Any]
+    attributes: dict[str, Any]
+
+
+class _TimedCreation(ABCMeta):
+    """Work in `__init__` is training too, wherever and whenever the method is created."""
+
+    def __call__(cls, *arguments: Any, **options: Any) -> Any:
+        start = time.perf_counter()
+        method = super().__call__(*arguments, **options)
+        seconds = time.perf_counter() - start
+        vars(method)["_creation"] = Creation(seconds, [arguments, options], dict(vars(method)))
+        return method
+
+
+class Method(metaclass=_TimedCreation):
+    _creation = Creation(0.0, [], {})
+
+    name: str = ""
+    """The name that results are ranked under. By default, the class's."""
+    uses_labels: bool = True
+    deterministic: bool = False
+    """True if the seed changes nothing, given the same labels."""
+    Settings: ClassVar[type] = NoSettings
+    tuned: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    """Defaults that differ by problem, under its name, and those of the smoke budget."""
+
+    @abstractmethod
+    def fit(self, task: Task[Any]) -> Solver | Callable[[Values, Floats], ArrayLike]:
+        """Trains, and returns a `Solver` or a plain function `solve(parameters, points)`."""
+
+    def objection(self, equation: Equation) -> str | None:
+        """Why the method does not apply to this equation, if it does not."""
+        return None
+
+    def needs_labels(self, equation: Equation, settings: Any) -> bool:
+        return self.uses_labels
+
+    def is_deterministic(self, settings: Any) -> bool:
+        return self.deterministic
+
+    def memory(self, equation: Equation, settings: Any, k: int) -> float:
+        """Roughly the most bytes that a run needs. Settings that do not suit `equation` raise."""
+        return 0.0
+
+    def coverage(self, settings: Any) -> int | None:
+        """How many test instances to solve, for a method too slow to solve them all."""
+        return None
+
+
+class Saveable(Method):
+    """A method whose solver follows from arrays alone, so that it can be saved without pickle."""
+
+    @abstractmethod
+    def learn(self, task: Task[Any]) -> Learned:
+        """Trains, and returns nested dicts of arrays."""
+
+    @abstractmethod
+    def build(self, equation: Equation, settings: Any, learned: Learned) -> Solver: ...
+
+    def fit(self, task: Task[Any]) -> Solver:
+        learned = jax.tree.map(np.asarray, self.learn(task))
+        solver = self.build(task.equation, task.settings, learned)
+        solver.learned = learned
+        return solver
+
+
+def tuned_defaults(name: str, over: Mapping[str, Mapping[str, Any]] = {}) -> dict[str, Any]:
+    """A built-in method's per-problem defaults, laid `over` those of a method that it extends."""
+    own = tomllib.loads(files("pipbench.methods").joinpath(f"tuned/{name}.toml").read_text("utf-8"))
+    return {key: {**over.get(key, {}), **own.get(key, {})} for key in {*over, *own}}

@@ -1,0 +1,1 @@
+"""Baselines that show what training and physics add."""

@@ -1,0 +1,100 @@
+"""The data-driven baseline of Wong et al. (section II-B): an MLP from (point, parameters) to u.
+
+It never sees the equation, so it can only interpolate between its labels.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from pipbench.methods.contract.compiled import CompiledSolver
+from pipbench.methods.contract.method import Saveable, Task, tuned_defaults
+from pipbench.methods.contract.settings import like, setting
+from pipbench.methods.contract.solver import Learned, Solver
+from pipbench.methods.numerics.body import Body, BodySettings, Features, Weights
+from pipbench.methods.numerics.memory import body_bytes
+from pipbench.methods.numerics.training import TrainingSettings, train
+from pipbench.problems.statement.equation import Equation
+from pipbench.problems.statement.symbols import Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class MlpSettings(BodySettings, TrainingSettings):
+    widths: tuple[int, ...] = like(BodySettings, "widths", (64,) * 4)
+    frequency: float = like(BodySettings, "frequency", 1.0)
+    spread: tuple[float, ...] = like(BodySettings, "spread", (1.0,))
+    gain: float = like(BodySettings, "gain", 1.0)
+    steps: int = like(TrainingSettings, "steps", 8000)
+    learning_rate: float = like(TrainingSettings, "learning_rate", 3e-3)
+    parameter_spread: float = setting(0.03, 1e-4, 1e3, help="`spread` for the parameter inputs")
+    batch: int = setting(1024, 1, 1e9, help="Labelled values in each step")
+
+
+def mlp_body(equation: Equation, settings: MlpSettings) -> Body:
+    body, space = Body.over(equation, settings, concatenate=False), equation.space
+    return body.clone(
+        low=body.low + tuple(space.low),
+        high=body.high + tuple(space.high),
+        spread=body.spread + (settings.parameter_spread,) * space.size,
+    )
+
+
+def instance_features(body: Body, weights: Weights, vector: Array) -> Features:
+    """The last hidden layer as a function of position, with one instance's parameters fed in."""
+    features = body.features(weights["body"])
+    return lambda points, derivatives: features(
+        jnp.hstack([points, jnp.tile(vector, (len(points), 1))]), derivatives
+    )
+
+
+def train_mlp(task: Task[Any], body: Body) -> Weights:
+    """Mean squared error on random labelled values, in float32, which is ample for it."""
+    body_key, batch_key = jax.random.split(task.key)
+    scale = float(task.labels.std()) or 1.0
+
+    def loss(weights: Weights, key: jax.Array, data: Any) -> jax.Array:
+        grid, vectors, labels = data
+        picks = jax.random.randint(key, (task.settings.batch,), 0, labels.size)
+        instance, point = jnp.divmod(picks, len(grid))
+        hidden = body.features(weights["body"])(jnp.hstack([grid[point], vectors[instance]]), [""])
+        return jnp.mean(
+            (weights["head"].astype("float32") @ hidden[""] - labels[instance, point]) ** 2
+        )
+
+    weights = {"body": body.initial(body_key), "head": jnp.zeros(body.size)}
+    data = [array.astype("float32") for array in (task.grid, task.vectors, task.labels / scale)]
+    weights = train(task, loss, weights, data, batch_key)
+    return weights | {"head": weights["head"] * scale}
+
+
+class MlpSolver(CompiledSolver):
+    def __init__(self, equation: Equation, body: Body, weights: Weights) -> None:
+        super().__init__(equation)
+        self.body, self.weights = body, weights
+        self.bytes_per_instance = 16.0 * max(body.settings.widths) * len(equation.domain.grid)
+
+    def prepare(self) -> Weights:
+        return self.weights
+
+    def coefficients(self, state: Weights, vector: jax.Array) -> tuple[Any, Any]:
+        return (vector, state["head"]), 0
+
+    def at(self, state: Weights, coefficients: Any, points: Array) -> jax.Array:
+        vector, head = coefficients
+        return jnp.asarray(head @ instance_features(self.body, state, vector)(points, [""])[""])
+
+
+class Mlp(Saveable):
+    Settings = MlpSettings
+    tuned = tuned_defaults("mlp")
+
+    def learn(self, task: Task[MlpSettings]) -> Learned:
+        return dict(train_mlp(task, mlp_body(task.equation, task.settings)))
+
+    def build(self, equation: Equation, settings: MlpSettings, learned: Learned) -> Solver:
+        return MlpSolver(equation, mlp_body(equation, settings), learned)
+
+    def memory(self, equation: Equation, settings: MlpSettings, k: int) -> float:
+        return body_bytes(equation, settings, settings.batch)

@@ -1,0 +1,76 @@
+"""MLP+[Pi]^2 (Wong et al., section II-B): a closed-form head on the MLP's last hidden layer.
+
+The parameters are among the MLP's inputs, so the features and their factorisation are new for
+every instance.
+"""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import jax
+import jax.numpy as jnp
+
+from pipbench.methods.contract.method import Saveable, Task, tuned_defaults
+from pipbench.methods.contract.solver import Learned, Solver
+from pipbench.methods.numerics.body import Body, Weights
+from pipbench.methods.numerics.head import Head, Lambdas
+from pipbench.methods.numerics.head_solver import UNSETTLED
+from pipbench.methods.numerics.labelled import SearchSettings, label_errors, search_lambdas
+from pipbench.methods.numerics.memory import body_bytes, collocation_bytes
+from pipbench.methods.pi_pinn.mlp import (
+    Mlp,
+    MlpSettings,
+    MlpSolver,
+    instance_features,
+    mlp_body,
+    train_mlp,
+)
+from pipbench.problems.statement.equation import Equation
+from pipbench.problems.statement.symbols import Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class MlpPi2Settings(MlpSettings, SearchSettings):
+    pass
+
+
+class MlpPi2Solver(MlpSolver):
+    outcomes: ClassVar = UNSETTLED
+
+    def __init__(self, head: Head, body: Body, weights: Weights, lambdas: Lambdas) -> None:
+        super().__init__(head.equation, body, weights)
+        self.head, self.lambdas = head, lambdas
+        self.bytes_per_instance += 2 * head.solve_bytes(body.size)
+
+    def coefficients(self, state: Weights, vector: jax.Array) -> tuple[Any, Any]:
+        basis = self.head.collocation.basis(instance_features(self.body, state, vector))
+        linear_solve = self.head.linear_solve(basis, self.lambdas)
+        head, settled = self.head.solve(linear_solve, basis.interior, vector)
+        return (vector, head), jnp.logical_not(settled)
+
+
+class MlpPi2(Saveable):
+    Settings = MlpPi2Settings
+    tuned = tuned_defaults("mlp-pi2", over=Mlp.tuned)
+
+    def learn(self, task: Task[MlpPi2Settings]) -> Learned:
+        body, head = mlp_body(task.equation, task.settings), Head(task.equation, task.settings)
+        weights = train_mlp(task, body)
+
+        @jax.jit
+        def errors(weights: Weights, lambdas: Lambdas, vectors: Array, labels: Array) -> Any:
+            def one(pair: Any) -> jax.Array:
+                features = instance_features(body, weights, pair[0])
+                return label_errors(head, features, lambdas, pair[0][None], pair[1][None])[0]
+
+            return jax.lax.map(one, (vectors, labels))
+
+        return search_lambdas(task, errors, [weights])
+
+    def build(self, equation: Equation, settings: MlpPi2Settings, learned: Learned) -> Solver:
+        head, lambdas = Head(equation, settings), Lambdas(**learned["lambdas"])
+        return MlpPi2Solver(head, mlp_body(equation, settings), learned["body"], lambdas)
+
+    def memory(self, equation: Equation, settings: MlpPi2Settings, k: int) -> float:
+        training = body_bytes(equation, settings, settings.batch)
+        return max(training, collocation_bytes(equation, settings, settings))

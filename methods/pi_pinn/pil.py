@@ -1,0 +1,73 @@
+"""PiL-PINN (Wong et al., section III-B): the body and both lambdas, trained through the solve.
+
+Each step solves a few labelled instances from their equations alone, exactly as a new instance
+would be solved, and descends on the error against their labels.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from pipbench.methods.contract.method import Saveable, Task, tuned_defaults
+from pipbench.methods.contract.settings import like, setting
+from pipbench.methods.contract.solver import Learned, Solver
+from pipbench.methods.numerics.body import Body, BodySettings, Weights
+from pipbench.methods.numerics.head import Head, HeadSettings, Lambdas
+from pipbench.methods.numerics.head_solver import head_solver
+from pipbench.methods.numerics.labelled import label_errors
+from pipbench.methods.numerics.memory import collocation_bytes
+from pipbench.methods.numerics.training import TrainingSettings, train
+from pipbench.problems import Equation, SolveError
+
+LAMBDA_PACE = 10.0
+"""A lambda is exp(pace * weight), so that Adam can move it by decades."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PilSettings(BodySettings, HeadSettings, TrainingSettings):
+    steps: int = like(TrainingSettings, "steps", 50)
+    batch: int = setting(4, 1, 1e4, help="Labelled instances in each step")
+    pde_weight: float = setting(0.1, 1e-12, 1e12, help="The starting value of lambda_PDE")
+    ridge: float = setting(1e-16, 1e-40, 1e12, help="The starting value of lambda_PI")
+
+
+def _lambdas(weights: Weights) -> Lambdas:
+    return Lambdas(*jnp.exp(LAMBDA_PACE * weights["lambdas"]))
+
+
+class Pil(Saveable):
+    Settings = PilSettings
+    tuned = tuned_defaults("pil")
+
+    def learn(self, task: Task[PilSettings]) -> Learned:
+        settings = task.settings
+        body, head = Body.over(task.equation, settings), Head(task.equation, settings)
+        body_key, batch_key = jax.random.split(task.key)
+
+        def loss(weights: Weights, key: jax.Array, data: Any) -> jax.Array:
+            picks = jax.random.permutation(key, len(task.labels))[: settings.batch]
+            vectors, labels = (rows[picks] for rows in data)
+            features = body.features(weights["body"])
+            return label_errors(head, features, _lambdas(weights), vectors, labels, True).mean()
+
+        start = np.log([settings.pde_weight, settings.ridge]) / LAMBDA_PACE
+        weights = {"body": body.initial(body_key), "lambdas": start}
+        try:
+            weights = train(task, loss, weights, (task.vectors, task.labels), batch_key)
+        except SolveError as error:
+            if task.equation.nonlinear and settings.linearisation == "lagged":
+                hint = "If the lagged solves are to blame, set linearisation=newton."
+                raise SolveError(f"{error} {hint}") from error
+            raise
+        return {"body": weights["body"], "lambdas": _lambdas(weights)._asdict()}
+
+    def build(self, equation: Equation, settings: PilSettings, learned: Learned) -> Solver:
+        return head_solver(equation, settings, learned)
+
+    def memory(self, equation: Equation, settings: PilSettings, k: int) -> float:
+        solves = settings.solves if equation.nonlinear else 1
+        kept = 1 if settings.fixes_operator(equation) else solves * min(settings.batch, k)
+        return collocation_bytes(equation, settings, settings, kept)

@@ -1,0 +1,1 @@
+"""A problem's instances and labels."""

@@ -1,0 +1,1 @@
+"""Where an equation holds: axes, regions, and the scoring grid."""

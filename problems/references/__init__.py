@@ -1,0 +1,1 @@
+"""Computing, keeping and checking reference solutions."""

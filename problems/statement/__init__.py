@@ -1,0 +1,1 @@
+"""An equation as its author states it, and as methods read it."""
