@@ -13,13 +13,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from bench.literal import frozen_of
 from bench.timing import burst
 from pipbench.harness import fit
 from pipbench.harness.running.fitted import Fitted
 from pipbench.leaderboard.render.markup import markdown_table
 from pipbench.leaderboard.render.units import seconds_text
-from pipbench.methods.contract.compiled import CompiledSolver
+from pipbench.methods.contract.compiled import Compiled
+from pipbench.methods.contract.kernel import Computed, Kernel
 from pipbench.methods.numerics import ridge
+from pipbench.problems import Equation
 
 
 def seconds(function: Callable[..., Any], *arguments: Any) -> float:
@@ -29,15 +32,18 @@ def seconds(function: Callable[..., Any], *arguments: Any) -> float:
     )
 
 
-class Idle(CompiledSolver):
-    def prepare(self) -> Any:
+class Idle(Kernel[tuple[()]]):
+    def __init__(self, equation: Equation) -> None:
+        self.equation = equation
+
+    def init(self) -> tuple[()]:
         return ()
 
-    def coefficients(self, state: Any, vector: jax.Array) -> Any:
-        return vector[0], 0
+    def compute(self, state: tuple[()], vector: Any) -> Computed:
+        return Computed(vector[0])
 
-    def at(self, state: Any, coefficients: Any, points: Any) -> jax.Array:
-        return jnp.full(len(points), coefficients)
+    def at(self, state: tuple[()], solution: Any, points: Any) -> jax.Array:
+        return jnp.full(len(points), solution)
 
 
 def main() -> None:
@@ -58,7 +64,7 @@ def main() -> None:
     def solver_rows(solver: Fitted, operations: float, size: float) -> None:
         plan = solver.plan
         instances = [solver.equation.space.unpack(v) for v in plan.problem.instances("validation")]
-        idle = Fitted(plan, Idle(solver.equation))
+        idle = Fitted(plan, Compiled(Idle(solver.equation)))
         idle.setup()
         for label, some in (("latency", instances[:1]), ("batched", instances)):
             measured, overhead = (seconds(s.batch, some) / len(some) for s in (solver, idle))
@@ -86,11 +92,12 @@ def main() -> None:
     )
 
     sine = fit("pil", "burgers-sine", settings={"steps": 0})
-    body, head = sine.solver.body, sine.solver.head
+    frozen = frozen_of(sine)
+    body, head = frozen.body, frozen.head
     points, streams, size = len(head.points), len(sine.equation.derivatives), body.size
     features = jax.jit(lambda weights: head.collocation.basis(body.features(weights)))
     products = 2 * streams * sum(w * w for w in body.settings.widths[1:])
-    measured = seconds(features, jax.device_put(sine.solver.weights))
+    measured = seconds(features, jax.device_put(frozen.weights))
     add(
         "Features and derivatives, burgers-sine",
         measured,
@@ -110,7 +117,7 @@ def main() -> None:
         solver = fit(method, problem, settings={"steps": 0} if method == "pil" else {})
         state = getattr(solver.solver, "first", solver.solver).state
         read = jax.tree.leaves(
-            [state["grid"], state.get("projector") if "projector" in state else state["basis"]]
+            [state.grid, state.basis if state.projector is None else state.projector]
         )
         solver_rows(solver, 2 * sum(a.size for a in read), sum(a.nbytes for a in read))
     print(markdown_table(rows))

@@ -9,11 +9,17 @@ import numpy as np
 
 from bench.timing import Solve
 from pipbench.harness.running.fitted import Fitted
+from pipbench.methods.numerics.head_kernels import Frozen
+
+
+def frozen_of(fitted: Fitted) -> Frozen:
+    """The body and head of a fitted `pil`."""
+    return fitted.solver.kernel.frozen
 
 
 def literal_solver(fitted: Fitted) -> Solve:
     """With the body, lambdas and points of a fitted `pil`, and none of its numerics."""
-    equation, settings, ours = fitted.equation, fitted.plan.settings, fitted.solver
+    equation, settings, ours = fitted.equation, fitted.plan.settings, frozen_of(fitted)
     domain, collocation = equation.domain, ours.head.collocation
     pde_weight, ridge = ours.lambdas
 
@@ -38,12 +44,12 @@ def literal_solver(fitted: Fitted) -> Solve:
         points = collocation.points
         jet = {name: features(layers, points, name) for name in equation.derivatives}
         linear = sum(c[:, None] * jet[n] for n, c in equation.coefficients(points, vector).items())
-        faces = zip(equation.faces, collocation.face_points, strict=True)
-        edges = [features(layers, at, face.derivative) for face, at in faces]
+        faces = zip(equation.faces, collocation.sites, strict=True)
+        edges = [features(layers, at.points, face.derivative) for face, at in faces]
         y = jnp.concatenate(
             [pde_weight * equation.source_at(points, vector), collocation.targets(vector)]
         )
-        u = collocation.first_guess(vector)[""]
+        u = collocation.first_guess(vector)[""][0]
         for _ in range(settings.solves if equation.nonlinear else 1):
             inside = linear + u[:, None] * jet["x"] if equation.nonlinear else linear  # Burgers.
             x = jnp.vstack([pde_weight * inside, *edges])

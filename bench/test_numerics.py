@@ -36,8 +36,8 @@ def test_feature_derivatives(timed):
 def test_assembly(timed):
     body, head, weights = parts()
     basis = jax.jit(lambda w: head.collocation.basis(body.features(w)))(weights)
-    coefficients = {name: jnp.cos(head.points[:, 0]) for name in ("t", "x", "xx")}
-    timed(jax.jit(head.rows), basis, coefficients, LAMBDAS)
+    coefficients = {name: jnp.cos(head.points[:, 0])[None, None] for name in ("t", "x", "xx")}
+    timed(jax.jit(head.rows), basis, coefficients, LAMBDAS, np.array([0.02]))
 
 
 @pytest.mark.parametrize("kind", ["cholesky", "qr"])

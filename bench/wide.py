@@ -66,5 +66,5 @@ if __name__ == "__main__":
         end="",
     )
     for method, name in product(sys.argv[1:] or METHODS.built_in, PROBLEMS.built_in):
-        if not get_method(method).objection(get_problem(name).equation):
+        if not get_method(method).why_not(get_problem(name).equation):
             print(f"| {' | '.join(row(method, name))} |", flush=True)

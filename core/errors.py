@@ -22,6 +22,10 @@ class SolveError(RuntimeError):
     """A solver or a reference cannot vouch for its answer to one instance."""
 
 
+class NotApplicable(RuntimeError):
+    """A method turned out, while running, not to know this kind of problem."""
+
+
 class Rejected(RuntimeError):
     """A well-formed result claims something that its predictions do not bear out."""
 
@@ -55,7 +59,7 @@ def choose(kind: str, name: str, choices: Iterable[str]) -> str:
 
 def describe(error: BaseException) -> str:
     """One message for an exception, with the line of the user's own code that led to it."""
-    ours = isinstance(error, InputError | SolveError)
+    ours = isinstance(error, InputError | SolveError | NotApplicable)
     message = str(error) if ours else f"{type(error).__name__}: {error}"
     return without_secrets(message)[:MOST_CHARACTERS] + users_line(error)
 

@@ -121,6 +121,8 @@ class Statement(Checked):
     parameters: list[ParameterShape]
     unknowns: list[str] = field(default_factory=lambda: ["u"])
     """Those that are scored."""
+    region: list[int] | None = None
+    """Along the axes' whole grid, the lengths of the runs of nodes outside and inside, in turn."""
     pool: int
     test: int
     accuracy: float

@@ -27,14 +27,6 @@ class Result(NamedTuple):
     arrays: Arrays
 
 
-def shown_misses(result: Result) -> NDArray[np.float64]:
-    """Prediction less reference, for each shown instance. A failed one predicts zero."""
-    record, arrays = result
-    failed = [[str(int(row)) in record.failures] for row in arrays["shown"]]
-    predictions = np.where(failed, 0.0, np.clip(arrays["shown_predictions"], -1e30, 1e30))
-    return predictions - arrays["shown_references"]
-
-
 def add_result(archive: zipfile.ZipFile, result: Result, prefix: str = "") -> None:
     archive.writestr(prefix + RECORD, to_json(result.record))
     write_arrays(archive, result.arrays, prefix)

@@ -14,9 +14,10 @@ import numpy as np
 
 from pipbench.core.codec import to_json
 from pipbench.core.migrations import read_record
+from pipbench.core.pictures import shown_misses
 from pipbench.core.privacy import for_publication
 from pipbench.core.record import Record, Samples
-from pipbench.core.result_file import Arrays, Result, shown_misses
+from pipbench.core.result_file import Arrays, Result
 from pipbench.leaderboard.ranking.entries import Entry
 from pipbench.leaderboard.ranking.labels import entries_of
 from pipbench.leaderboard.ranking.rules import Place, on_track, places

@@ -3,6 +3,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import jax
 import pytest
 from hypothesis import settings
 from support import TOYS, cli
@@ -11,6 +12,8 @@ from pipbench.harness.store import database
 from pipbench.harness.store.connection import calling_mlflow
 from pipbench.harness.store.delivery import open_store
 
+os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
+jax.config.update("jax_numpy_rank_promotion", "raise")
 settings.register_profile("quick", max_examples=30, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 

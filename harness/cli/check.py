@@ -22,7 +22,8 @@ def check(
     ] = None,
 ) -> None:
     """Say what is wrong with a method or a problem. Uses the smoke budget, and logs nothing."""
-    from pipbench.harness.running.conformance import check_method, check_problem
+    from pipbench.harness.checking.methods import check_method
+    from pipbench.harness.checking.problems import check_problem
     from pipbench.harness.running.plan import make_plan
     from pipbench.problems import Problem
 
@@ -41,7 +42,7 @@ def check(
         else:
             method = get_method(name)
             specs = [problem] if problem else dict.fromkeys([*FIRST_CHOICES, *PROBLEMS.built_in])
-            problems = (p for p in map(get_problem, specs) if not method.objection(p.equation))
+            problems = (p for p in map(get_problem, specs) if not method.why_not(p.equation))
             subjects = {
                 f"{method.name} on {p.name}": check_method(
                     make_plan(name, p, k=min(4, p.pool), budget="smoke")
@@ -50,15 +51,23 @@ def check(
             }
             if not subjects:
                 raise InputError(f"{method.name} applies to none of: {', '.join(specs)}.")
-    faults = sum(_report(title, findings) for title, findings in subjects.items())
-    typer.echo(f"{faults} failed." if faults else "All checks passed.")
-    raise typer.Exit(1 if faults else 0)
+    findings = [finding for title, own in subjects.items() for finding in _report(title, own)]
+    faults, gaps = sum(bool(f.fault) for f in findings), sum(bool(f.gap) for f in findings)
+    if faults:
+        typer.echo(f"{faults} failed.")
+        raise typer.Exit(1)
+    typer.echo(
+        f"None failed, but {gaps} could not be made in full." if gaps else "All checks passed."
+    )
 
 
-def _report(title: str, findings: Iterable[Any]) -> int:
+def _report(title: str, findings: Iterable[Any]) -> list[Any]:
     typer.echo(title)
     with common.stdout_reserved():
         findings = list(findings)
-    for check, fault in findings:
-        typer.echo(f"  FAIL  {check}: {fault}" if fault else f"  ok    {check}")
-    return sum(fault is not None for _, fault in findings)
+    for check, fault, gap in findings:
+        if fault or gap:
+            typer.echo(f"  {'FAIL' if fault else 'open'}  {check}: {fault or gap}")
+        else:
+            typer.echo(f"  ok    {check}")
+    return findings

@@ -50,7 +50,7 @@ def _matrix(method: str | None, problem: str | None) -> None:
     with stdout_reserved():
         methods = [get_method(name) for name in ([method] if method else METHODS.entries())]
         problems = [get_problem(name) for name in ([problem] if problem else PROBLEMS.entries())]
-        why = {(m.name, p.name): m.objection(p.equation) for m in methods for p in problems}
+        why = {(m.name, p.name): m.why_not(p.equation) for m in methods for p in problems}
     rows = [["", *(p.name for p in problems)]]
     for m in methods:
         rows.append(

@@ -25,7 +25,8 @@ def export(
     with common.stdout_reserved():
         posed = get_problem(problem)
         export_task(posed, checked_k(posed, k), checked_seed(seed), output)
-    typer.echo(f"Wrote {output}. Predict an array of shape {(posed.test_size, len(posed.grid))}.")
+    shape = (posed.test_size, len(posed.grid), *posed.equation.value_shape)
+    typer.echo(f"Wrote {output}. Predict an array of shape {shape}.")
 
 
 def score(

@@ -65,6 +65,11 @@ def _print_summary(record: Record) -> None:
 
     solved = f"{len(record.instances)} of {record.statement.test} ({record.split})"
     facts = [("Instances", f"{solved}, {record.failed_instances} failed")]
+    if error.per_unknown:
+        pairs = zip(record.statement.unknowns, error.per_unknown, strict=True)
+        facts.append(
+            ("By unknown", ", ".join(f"{name} {error_text(mean)}" for name, mean in pairs))
+        )
     notes = Counter(record.failures.values()) + Counter(record.remarks)
     facts += [("", f"{count}: {text}") for text, count in notes.most_common(5)]
     if record.hardware:

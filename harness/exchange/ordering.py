@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterator
 from itertools import permutations
+from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from pipbench.harness.running.scoring import LARGEST, Floats, failed_rows, relative_errors
+from pipbench.harness.running.scoring import LARGEST, Floats, failed_rows, flat, relative_errors
 
 GAIN = 10
 LEAST_ERROR = 1e-6
@@ -16,16 +17,19 @@ MOST_AXES = 4
 MOST_POINTS_MATCHED = 512
 
 
-def misordering(values: Floats, reference: Floats, shape: tuple[int, ...]) -> str | None:
-    """The mistake whose undoing would cut the error tenfold, if there is one."""
+def misordering(values: Floats, reference: Floats, mask: Any) -> str | None:
+    """The mistake whose undoing would cut the error tenfold, if there is one.
+
+    `mask` says which of the axes' nodes the points are.
+    """
     error = _error(values, reference)
     if not LEAST_ERROR < error < math.inf:
         return None
-    for mistake, arranged in _arrangements(values, shape):
+    for mistake, arranged in _arrangements(values, mask):
         if mistake and (better := _error(arranged, reference)) * GAIN <= error:
             return f"{mistake}. In the task's order, the error of {error:.2g} would be {better:.2g}"
-    for mistake, arranged in _arrangements(values, shape):
-        if match := _matched(arranged, reference, error / GAIN):
+    for mistake, arranged in _arrangements(values, mask):
+        if match := _matched(flat(arranged), flat(reference), error / GAIN):
             rows = f"its rows are not in the order of the test instances: {match[0]}"
             both = f"{mistake}, and {rows}" if mistake else rows
             return f"{both}. Matched up, the error of {error:.2g} would be {match[1]:.2g}"
@@ -38,21 +42,25 @@ def _error(values: Floats, reference: Floats) -> float:
     return float(relative_errors(values, reference)[solved].mean()) if solved.any() else math.inf
 
 
-def _arrangements(values: Floats, shape: tuple[int, ...]) -> Iterator[tuple[str, Floats]]:
+def _arrangements(values: Floats, mask: Any) -> Iterator[tuple[str, Floats]]:
     """The values as given, and then with each mistake undone."""
-    count, given = len(values), tuple(range(len(shape)))
+    count, given = len(values), tuple(range(mask.ndim))
     yield "", values
-    for order in permutations(given) if len(shape) <= MOST_AXES else [given[::-1]]:
+    numbers = np.reshape(np.cumsum(mask) - 1, mask.shape)
+    for order in permutations(given) if mask.ndim <= MOST_AXES else [given[::-1]]:
         if order != given:
-            swapped = values.reshape(count, *(shape[axis] for axis in order))
             yield (
                 "its grid axes are swapped, as by flattening in MATLAB's or Julia's column order, "
                 "where the task's last axis varies fastest",
-                swapped.transpose(0, *np.argsort(order) + 1).reshape(count, -1),
+                values[:, np.argsort(numbers.transpose(order)[mask.transpose(order)])],
             )
+    scored = tuple(range(values.shape[2])) if values.ndim == 3 else ()
+    for order in permutations(scored) if len(scored) <= MOST_AXES else ():
+        if order != scored:
+            yield "its unknowns are not in the task's order", values[..., order]
     reshaped = "its instances and points are interleaved, as by a reshape in place of a transpose"
-    yield reshaped, values.reshape(-1, count).T
-    yield reshaped, values.T.reshape(count, -1)
+    yield reshaped, flat(values).reshape(-1, count).T.reshape(values.shape)
+    yield reshaped, flat(values).T.reshape(values.shape)
 
 
 def _matched(values: Floats, reference: Floats, wanted: float) -> tuple[str, float] | None:

@@ -1,5 +1,6 @@
 """A problem as plain arrays, for methods written in PyTorch, Julia or MATLAB."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -7,8 +8,9 @@ import numpy as np
 from scipy.io import savemat
 
 from pipbench.core.files import replacing
-from pipbench.problems import InputError, Problem
-from pipbench.problems.statement.numpy_view import NumpyView
+from pipbench.problems import Equation, InputError, Problem
+from pipbench.problems.statement.faces import Face
+from pipbench.problems.statement.numpy_view import LinearCondition, NumpyView
 
 
 def export_task(problem: Problem, k: int, seed: int, path: Path) -> None:
@@ -39,23 +41,41 @@ def task_arrays(problem: Problem, k: int, seed: int) -> dict[str, Any]:
         "midpoints": problem.midpoints,
         "labels": problem.labels("pool").grid[picks],
     }
+    if equation.is_system:
+        arrays |= {"unknowns": " ".join(equation.unknowns), "scored": " ".join(view.scored)}
+    if equation.region:
+        arrays["grid_mask"] = equation.domain.grid_mask
     for part, vectors in (
         ("train", problem.instances("pool")[picks]),
         ("test", problem.instances("test")),
     ):
         instances = [space.unpack(vector) for vector in vectors]
         arrays |= {f"{part}_{name}": column for name, column in space.columns(vectors).items()}
-        arrays[f"source_{part}"] = _rows([view.source(p, grid) for p in instances], len(grid))
-        conditions = [view.conditions(p, grid) for p in instances]
-        for number, face in enumerate(equation.faces):
-            points, name = face.project(grid), f"condition{number + 1}"
-            targets = [each[number].target for each in conditions]
-            arrays[f"{name}_{part}"] = _rows(targets, len(points))
-            arrays[f"{name}_derivative"] = face.derivative or "value"
-            for (_, at), label in zip(face.sides(points), ("points", "opposite"), strict=False):
-                arrays[f"{name}_{label}"] = at
+        arrays |= {f"input_{name}_{part}": rows for name, rows in view.inputs(instances).items()}
+        # One instance more gives the shapes, even with no labels.
+        instances.append(space.unpack(space.high))
+        arrays[f"source_{part}"] = np.array([view.source(p, grid).T for p in instances])[:-1]
+        conditions = zip(*(view.linear_conditions(p, grid) for p in instances), strict=True)
+        for number, (face, each) in enumerate(
+            zip(equation.faces, conditions, strict=True), start=1
+        ):
+            own = _condition_arrays(equation, face, each, part)
+            arrays |= {f"condition{number}_{name}": array for name, array in own.items()}
     return arrays
 
 
-def _rows(rows: list[Any], length: int) -> Any:
-    return np.array(rows).reshape(len(rows), length)
+def _condition_arrays(
+    equation: Equation, face: Face, each: Sequence[LinearCondition], part: str
+) -> dict[str, Any]:
+    *instances, extra = each
+    arrays: dict[str, Any] = {part: np.array([one.target for one in each])[: len(instances)]}
+    arrays |= dict(zip(("points", "opposite"), (at for _, at in extra.sides), strict=False))
+    if face.boundary:
+        arrays["normals"] = extra.normals
+    if face.derivative is not None:
+        unknown = {"unknown": equation.unknowns[face.unknown]} if equation.is_system else {}
+        return arrays | unknown | {"derivative": face.derivative or "value"}
+    for name in extra.coefficients:
+        rows = np.array([one.coefficients[name].T for one in each])[: len(instances)]
+        arrays[f"{name or 'value'}_{part}"] = rows
+    return arrays | {"derivative": "mixed"}

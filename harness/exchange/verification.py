@@ -49,10 +49,11 @@ class Verifier:
             missing = sorted(set(wanted) - set(record.instances))
             raise Rejected(f"it has missing or misplaced instances, such as {missing[:5]}")
         for name, points in (("predictions", problem.grid), ("off_grid", problem.midpoints)):
-            if name in arrays and arrays[name].shape != (len(wanted), len(points)):
+            shape = (len(wanted), len(points), *problem.equation.value_shape)
+            if name in arrays and arrays[name].shape != shape:
                 raise Rejected(
                     f"it has missing instances or points: {name} has shape {arrays[name].shape}, "
-                    f"not {(len(wanted), len(points))}"
+                    f"not {shape}"
                 )
         causes = {row: record.failures[str(row)] for row in wanted if str(row) in record.failures}
         unscored = replace(record, status="ok", reason=None)
@@ -93,9 +94,10 @@ def _compare(claimed: Record, actual: Record, slack: float, size: float) -> None
         one, other = said[key], found[key]
         if key == "mse" and one is not None:
             one, other = one**0.5 / size, other**0.5 / size
-        if not _close(one, other, slack):
+        # An unknown's own error is relative to that unknown, which may be far the smallest.
+        if not _close(one, other, slack**0.5 if key == "per_unknown" else slack):
             values = f": it says {said[key]}, the predictions {found[key]}"
-            shown = "" if key == "per_instance" else values
+            shown = "" if key.startswith("per_") else values
             raise Rejected(f"the score error.{key} was edited{shown}")
     # Below the slack, the summary must at least follow from the instances' own errors.
     for key, summary in (("mean", np.mean), ("median", np.median), ("max", np.max)):

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from pipbench.harness.running.devices import computing_on
 from pipbench.harness.running.plan import Plan
 from pipbench.harness.running.saving import write_solver
-from pipbench.harness.running.scoring import NOT_FINITE
+from pipbench.harness.running.scoring import NOT_FINITE, failed_rows
 from pipbench.methods import Solved, Solver, Task
 from pipbench.methods.contract.solver import FunctionSolver, WrongShape
 from pipbench.problems import InputError, SolveError
@@ -26,14 +26,14 @@ class Fitted:
         self.equation, self.device = plan.problem.equation, plan.device
 
     def __call__(self, parameters: Values, points: ArrayLike | None = None) -> Floats:
-        """One instance, (n,), on the grid or at `points`. Raises `SolveError` if it fails."""
+        """One instance, (n,) or (n, scored), on the grid or at `points`; or raises `SolveError`."""
         solved = self.solve([parameters], points)
         if solved.failures:
             raise SolveError(f"Cannot solve {parameters}: {solved.failures[0]}.")
-        return solved.values[0, :]
+        return solved.values[0, ...]
 
     def batch(self, instances: Sequence[Values], points: ArrayLike | None = None) -> Floats:
-        """Many instances, (m, n). One that fails gives a row of NaN."""
+        """Many instances, one to a row. One that fails gives a row of NaN."""
         return self.solve(instances, points).values
 
     def save(self, path: str | Path) -> None:
@@ -51,7 +51,7 @@ class Fitted:
             raise InputError("A batch is a list of instances, each a dict of parameters.")
         domain, vectors = self.equation.domain, self.equation.space.pack(instances)
         at = None if points is None else domain.checked(points)
-        shape = (len(vectors), len(domain.grid if at is None else at))
+        shape = (len(vectors), len(domain.grid if at is None else at), *self.equation.value_shape)
         if 0 in shape:
             return Solved(np.empty(shape))
         with computing_on(self.device):
@@ -64,7 +64,7 @@ class Fitted:
             raise WrongShape(values.shape, shape)
         if not solved.failures and np.count_nonzero(np.isfinite(given)) == given.size:
             return Solved(values, remarks=solved.remarks)
-        broken = np.flatnonzero(~np.isfinite(values).all(axis=1)).tolist()
+        broken = np.flatnonzero(failed_rows(values)).tolist()
         failures = dict.fromkeys(broken, NOT_FINITE) | dict(solved.failures)
         values[list(failures)] = np.nan
         return Solved(values, failures, solved.remarks)
@@ -73,9 +73,8 @@ class Fitted:
 def make_task(plan: Plan) -> Task[Any]:
     """The method's own copy of everything, so that nothing it changes can reach its score."""
     problem, picks = plan.problem, plan.problem.pick(plan.k, plan.seed)
-    labels = (
-        plan.references.labels("pool").grid[picks] if picks else np.empty((0, len(problem.grid)))
-    )
+    none = np.empty((0, len(problem.grid), *problem.equation.value_shape))
+    labels = plan.references.labels("pool").grid[picks] if picks else none
     return Task(
         equation=problem.equation.for_methods(),
         vectors=problem.instances("pool")[picks],

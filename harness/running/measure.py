@@ -11,7 +11,7 @@ import jax
 import numpy as np
 
 from pipbench.core.codec import to_plain
-from pipbench.core.errors import describe
+from pipbench.core.errors import NotApplicable, describe
 from pipbench.core.identity import source_text
 from pipbench.core.privacy import with_texts, without_secrets
 from pipbench.core.record import Record, Seconds
@@ -70,6 +70,8 @@ def measure(plan: Plan) -> Result:
 def _attempt(plan: Plan, task: Task[Any], record: Record) -> Result:
     try:
         answers, seconds = _train_and_answer(plan, task)
+    except NotApplicable as error:
+        return Result(replace(record, status="not-applicable", reason=str(error)), {})
     except (Exception, SystemExit) as error:
         return Result(replace(record, status="failed", reason=describe(error)), {})
     values, failures, remarks = answers.grid

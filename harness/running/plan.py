@@ -124,7 +124,7 @@ def make_plan(
         typed = entry.Settings(**(base | given))
         labelled = int(entry.needs_labels(posed.equation, typed))
         k = checked_k(posed, k, least=labelled) * labelled
-        objection, deterministic = entry.objection(posed.equation), entry.is_deterministic(typed)
+        objection, deterministic = entry.why_not(posed.equation), entry.is_deterministic(typed)
         needed = 0.0 if objection else entry.memory(posed.equation, typed, k)
         coverage = int(entry.coverage(typed) or 0) or None
     except InputError:

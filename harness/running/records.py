@@ -75,7 +75,7 @@ def scored(
 ) -> Result:
     """The record with its scores, and its arrays. The rows are the split's first instances."""
     labels, count = references.labels(record.split), len(predictions)
-    reference = labels.grid[:count]
+    reference, is_system = labels.grid[:count], references.problem.equation.is_system
     errors = scoring.relative_errors(predictions, reference)
     between = None
     if off_grid is not None and labels.midpoints is not None:
@@ -96,6 +96,7 @@ def scored(
             off_grid=between,
             mse=float(np.mean(scoring.misses(predictions, reference) ** 2)),
             per_instance=errors.tolist(),
+            per_unknown=scoring.errors_by_unknown(predictions, reference) if is_system else None,
         ),
     )
     if len(failures) == count:

@@ -5,6 +5,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from pipbench.core.pictures import run_lengths
 from pipbench.core.record import AxisShape, ParameterShape, Record, Statement
 from pipbench.core.result_file import Result
 from pipbench.problems import Problem
@@ -52,6 +53,8 @@ class References:
             parameters=[
                 ParameterShape(p.name, p.size and int(p.size)) for p in equation.parameters
             ],
+            unknowns=list(equation.scored_names),
+            region=run_lengths(equation.domain.grid_mask) if equation.region else None,
             pool=int(problem.pool),
             test=len(problem.instances(split)),
             accuracy=float(problem.accuracy),

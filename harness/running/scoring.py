@@ -15,19 +15,31 @@ LARGEST = 1e100
 """Predictions are clipped to this size, so that every score is a finite number."""
 
 
+def flat(values: Floats) -> Floats:
+    """One instance to a row. A system's error is over its scored unknowns together."""
+    return values.reshape(len(values), -1)
+
+
 def failed_rows(predictions: Floats) -> Any:
-    return ~np.isfinite(predictions).all(axis=1)
+    return ~np.isfinite(flat(predictions)).all(axis=1)
 
 
 def misses(predictions: Floats, reference: Floats) -> Floats:
     """Prediction less reference, where a failed instance counts as predicting zero."""
-    kept = np.where(failed_rows(predictions)[:, None], 0.0, predictions)
-    return np.asarray(np.clip(kept, -LARGEST, LARGEST) - reference)
+    kept = np.where(failed_rows(predictions)[:, None], 0.0, flat(predictions))
+    return np.asarray(np.clip(kept, -LARGEST, LARGEST) - flat(reference)).reshape(reference.shape)
 
 
 def relative_errors(predictions: Floats, reference: Floats) -> Floats:
-    sizes = np.linalg.norm(reference, axis=1)
-    return np.asarray(np.linalg.norm(misses(predictions, reference), axis=1) / sizes)
+    sizes = np.linalg.norm(flat(reference), axis=1)
+    return np.asarray(np.linalg.norm(flat(misses(predictions, reference)), axis=1) / sizes)
+
+
+def errors_by_unknown(predictions: Floats, reference: Floats) -> list[float]:
+    """The mean for each scored unknown; against them all in an instance where it is zero."""
+    own, whole = np.linalg.norm(reference, axis=1), np.linalg.norm(flat(reference), axis=1)
+    sizes = np.where(own > 0, own, whole[:, None])
+    return list((np.linalg.norm(misses(predictions, reference), axis=1) / sizes).mean(0).tolist())
 
 
 def shown_rows(errors: Floats) -> list[int]:

@@ -5,25 +5,24 @@ from typing import Any
 
 import numpy as np
 
-from pipbench.core.result_file import Result, shown_misses
+from pipbench.core.pictures import pictured_nodes, shown_fields
+from pipbench.core.result_file import Result
 
+MOST_UNKNOWNS = 4
 MOST_ALONG_AXIS = {1: 401, 2: 129}
 
 
 def packed(values: Any) -> dict[str, Any]:
-    """16-bit integers and their scale: finer than any screen shows."""
-    scale = float(np.abs(values).max()) / 32767
-    whole = np.round(values / scale if scale else values).astype("<i2")
+    """16-bit integers and their scale: finer than any screen shows. The least stands for NaN."""
+    scale = float(np.abs(np.nan_to_num(values)).max()) / 32767
+    whole = np.nan_to_num(np.round(values / (scale or 1)), nan=-32768).astype("<i2")
     return {"scale": scale, "data": base64.b64encode(whole.tobytes()).decode()}
 
 
 def field_data(result: Result) -> dict[str, Any]:
-    """Beyond two axes, the picture is the slice through the middle of the leading ones."""
     record, arrays = result
-    axes, errors = record.statement.axes, record.error.per_instance or []
-    most = MOST_ALONG_AXIS[min(len(axes), 2)]
-    strides = [slice(None, None, -(-size // most)) for *_, size in axes[-2:]]
-    cut = (*(size // 2 for *_, size in axes[:-2]), *strides)
+    errors = record.error.per_instance or []
+    most = MOST_ALONG_AXIS[min(len(record.statement.axes), 2)]
 
     columns, start = {}, 0
     for name, size in record.statement.parameters:
@@ -33,27 +32,22 @@ def field_data(result: Result) -> dict[str, Any]:
         )
         start += size or 1
 
-    instances = []
-    pairs = zip(shown_misses(result), arrays["shown_references"], strict=True)
-    for row, flat in zip(arrays["shown"].astype(int).tolist(), pairs, strict=True):
-        miss, reference = (x.reshape([size for *_, size in axes])[cut] for x in flat)
-        instances.append(
-            {
-                "number": row,
-                "error": errors[row],
-                "failed": str(row) in record.failures,
-                "where": ", ".join(
-                    f"{name} = {values[row]:.3g}" for name, values in columns.items()
-                ),
-                "reference": packed(reference),
-                "miss": packed(miss),
-            }
-        )
+    instances = [
+        {
+            "error": errors[row],
+            "failed": str(row) in record.failures,
+            "where": ", ".join(f"{name} = {values[row]:.3g}" for name, values in columns.items()),
+            "unknowns": [
+                {"name": one.unknown, "reference": packed(one.reference), "miss": packed(one.miss)}
+                for one in unknowns[:MOST_UNKNOWNS]
+            ],
+        }
+        for row, unknowns in zip(map(int, arrays["shown"]), shown_fields(result, most), strict=True)
+    ]
+    nodes = pictured_nodes(record.statement, most)
     return {
-        "axes": [
-            {"name": name, "nodes": _short(np.linspace(low, high, size)[stride])}
-            for (name, low, high, size), stride in zip(axes[-2:], strides, strict=True)
-        ],
+        "axes": [{"name": name, "nodes": _short(values)} for name, values in nodes.items()],
+        "region": record.statement.region is not None,
         "seed": record.seed,
         "instances": instances,
         "errors": _short(errors),

@@ -1,11 +1,12 @@
 """The gradient-descent baseline of Rao and Protopapas: a frozen body, and Adam on the head.
 
 The head starts at zero and descends on the true nonlinear residual. The features are computed
-once, and the descent runs in float32, which is far more precise than Adam gets.
+once, and the descent runs in float32, which is far more precise than Adam gets. It is
+unsuitable for errors much under 1e-4, and for terms of very unequal size.
 """
 
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -13,17 +14,20 @@ import optax
 
 from pipbench.methods.chebyshev.cheb_otl import ChebOtl
 from pipbench.methods.chebyshev.multi_head import MultiHeadSettings, train_multi_head
-from pipbench.methods.contract.method import Saveable, Task, tuned_defaults
+from pipbench.methods.contract.compiled import Compiled
+from pipbench.methods.contract.kernel import Computed, Kernel, Scored
+from pipbench.methods.contract.method import EVERY_KIND, Saveable, Task, tuned_defaults
 from pipbench.methods.contract.settings import setting
 from pipbench.methods.contract.solver import Learned, Solver
 from pipbench.methods.numerics import ridge
+from pipbench.methods.numerics.blocks import BodyTable, Table, scored_values
 from pipbench.methods.numerics.body import Body, Weights
 from pipbench.methods.numerics.collocation import Collocation, combine
-from pipbench.methods.numerics.head_solver import BodySolver
 from pipbench.methods.numerics.memory import collocation_bytes
 from pipbench.methods.numerics.training import adam
 from pipbench.methods.pi_pinn.hydra_pi2 import HydraPi2, HydraSettings, train_hydra
 from pipbench.problems.statement.equation import Equation
+from pipbench.problems.statement.symbols import Points, Vector
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,44 +38,70 @@ class GdHeadSettings(MultiHeadSettings, HydraSettings):
     tolerance: float = setting(1e-10, 0, 1e12, help="Stop once that loss is lower")
 
 
-class DescentSolver(BodySolver):
+class DescentState(NamedTuple):
+    """All but the weights and the grid are in float32."""
+
+    weights: Weights
+    grid: BodyTable
+    interior: dict[str, Table]
+    operator: Annotated[jax.Array, "weights equations*points"] | None
+    """The whole linear part, if no parameter changes it."""
+    conditions: Any
+    fit: Annotated[jax.Array, "weights unknowns*points"] | None
+    """From values to a head, if the nonlinear part reads them."""
+
+
+class DescentKernel(Kernel[DescentState]):
     def __init__(
         self, equation: Equation, body: Body, weights: Weights, settings: GdHeadSettings
     ) -> None:
-        super().__init__(equation, body, weights)
+        self.equation, self.body, self.weights = equation, body, weights
         self.collocation, self.settings = Collocation.of(equation, settings), settings
-        self.bytes_per_instance = 32.0 * len(self.collocation.points)
 
-    def extend(self, state: dict[str, Any]) -> dict[str, Any]:
-        equation = self.equation
-        interior, conditions = self.collocation.basis(self.body.features(state["weights"]))
-        read = equation.nonlinear_derivatives
-        if equation.operator_parameters:
-            rows = {name: interior[name] for name in {*read, *equation.linear_derivatives}}
-        else:  # The whole linear part is then one matrix.
-            coefficients = equation.coefficients(self.collocation.points, equation.space.low)
-            rows = {name: interior[name] for name in read}
-            rows["operator"] = combine(coefficients, interior)
-        rows["conditions"] = conditions
-        if "" in read:
-            lower, projector = ridge.factorise(interior[""], 1.0, "cholesky")
-            state = state | {"fit": ridge.backward(lower, projector).astype("float32")}
-        return state | {"rows": {name: matrix.astype("float32") for name, matrix in rows.items()}}
+    @property
+    def bytes_per_instance(self) -> float:
+        return 32.0 * self.collocation.equation_rows
 
-    def coefficients(self, state: Any, vector: jax.Array) -> tuple[Any, Any]:
-        equation, settings, points = self.equation, self.settings, self.collocation.points
-        source, targets = self.collocation.source(vector), self.collocation.targets(vector)
+    def init(self) -> DescentState:
+        equation, collocation = self.equation, self.collocation
+
+        def tabulate(weights: Weights) -> DescentState:
+            features, read = self.body.features(weights), set(equation.nonlinear_derivatives)
+            (interior, conditions), operator, fit = collocation.basis(features), None, None
+            if "" in read:
+                fit = ridge.backward(*ridge.factorise(interior[""], 1.0, "cholesky"))
+            if equation.operator_parameters:
+                read |= set(equation.linear_derivatives)
+            else:
+                coefficients = equation.terms.coefficients(collocation.points, equation.space.low)
+                operator = combine(coefficients, interior)
+            tables = ({name: interior[name] for name in read}, operator, conditions, fit)
+            single = jax.tree.map(lambda table: table.astype("float32"), tables)
+            return DescentState(weights, features(equation.domain.grid, [""])[""], *single)
+
+        return DescentState(*jax.jit(tabulate)(self.weights))
+
+    def on_grid(self, state: DescentState, solution: jax.Array) -> Scored:
+        return scored_values(self.equation, solution, state.grid)
+
+    def at(self, state: DescentState, solution: jax.Array, points: Points) -> Scored:
+        table = self.body.features(state.weights)(points, [""])[""]
+        return scored_values(self.equation, solution, table)
+
+    def compute(self, state: DescentState, vector: Vector) -> Computed:
+        terms, settings, collocation = self.equation.terms, self.settings, self.collocation
+        source, targets = collocation.source(vector), collocation.targets(vector)
+        conditions = collocation.condition_rows(state.conditions, vector).astype("float32")
         optimiser = adam(settings.head_steps, settings.head_rate)
 
         def loss(head: jax.Array) -> jax.Array:
-            jet = {name: head @ matrix for name, matrix in state["rows"].items()}
-            misses = jet.pop("conditions") - targets
-            linear = (
-                jet.pop("operator")
-                if "operator" in jet
-                else equation.linear_at(jet, points, vector)
-            )
-            residual = linear + equation.nonlinear_at(jet, points, vector) - source
+            jet = collocation.jet(head, state.interior)
+            if state.operator is None:
+                linear = terms.linear(jet, collocation.points, vector)
+            else:
+                linear = (head @ state.operator).reshape(source.shape)
+            residual = linear + terms.nonlinear(jet, collocation.points, vector) - source
+            misses = head @ conditions - targets
             return jnp.mean((settings.head_weight * residual) ** 2) + jnp.mean(misses**2)
 
         def step(carry: Any) -> Any:
@@ -85,17 +115,16 @@ class DescentSolver(BodySolver):
 
         head = self._start(state, vector)
         carry = jax.lax.while_loop(unfinished, step, (0, jnp.inf, head, optimiser.init(head)))
-        return carry[2].astype(float), 0
+        return Computed(carry[2].astype(float))
 
-    def _start(self, state: Any, vector: jax.Array) -> jax.Array:
+    def _start(self, state: DescentState, vector: Vector) -> jax.Array:
         """Zero, unless the nonlinearity is singular there: then a fit to the first guess."""
-        guess, zero = self.collocation.first_guess(vector), jnp.zeros(self.body.size, "float32")
-        if "" not in self.equation.nonlinear_derivatives:
+        zero = jnp.zeros(len(self.equation.unknowns) * self.body.size, "float32")
+        if state.fit is None:
             return zero
-        at_zero = self.equation.nonlinear_at(
-            jax.tree.map(jnp.zeros_like, guess), self.collocation.points, vector
-        )
-        fitted = state["fit"] @ guess[""].astype("float32")
+        guess, points = self.collocation.first_guess(vector), self.collocation.points
+        at_zero = self.equation.terms.nonlinear(jax.tree.map(jnp.zeros_like, guess), points, vector)
+        fitted = state.fit @ guess[""].ravel().astype("float32")
         return jnp.where(jnp.isfinite(at_zero).all(), zero, fitted)
 
 
@@ -111,13 +140,14 @@ class GdHead(Saveable):
 
     Settings = GdHeadSettings
     tuned = tuned_defaults("gd-head", over=_body_defaults())
+    handles = EVERY_KIND
 
     def learn(self, task: Task[GdHeadSettings]) -> Learned:
         train = train_hydra if self.needs_labels(task.equation, task.settings) else train_multi_head
         return dict(train(task, Body.over(task.equation, task.settings)))
 
     def build(self, equation: Equation, settings: GdHeadSettings, learned: Learned) -> Solver:
-        return DescentSolver(equation, Body.over(equation, settings), learned, settings)
+        return Compiled(DescentKernel(equation, Body.over(equation, settings), learned, settings))
 
     def needs_labels(self, equation: Equation, settings: GdHeadSettings) -> bool:
         return ChebOtl().objection(equation) is not None

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from pipbench.methods.contract.method import Task
 from pipbench.methods.contract.settings import setting
 from pipbench.methods.numerics.body import Body, BodySettings, Weights
-from pipbench.methods.numerics.collocation import Collocation, CollocationSettings
+from pipbench.methods.numerics.collocation import Collocation, CollocationSettings, applied
 from pipbench.methods.numerics.training import TrainingSettings, train
 
 
@@ -28,7 +28,7 @@ def train_multi_head(task: Task[Any], body: Body) -> Weights:
     @jax.jit
     def statement(vectors: jax.Array) -> Any:
         arrays = (
-            equation.coefficients(collocation.points, vectors[0]),
+            equation.terms.coefficients(collocation.points, vectors[0]),
             jax.vmap(collocation.source)(vectors),
             jax.vmap(collocation.targets)(vectors),
         )
@@ -40,14 +40,16 @@ def train_multi_head(task: Task[Any], body: Body) -> Weights:
 
         def solutions(points: Any, derivatives: Any) -> Any:
             jet = features(points.astype("float32"), derivatives)
-            return {name: weights["heads"].astype("float32") @ jet[name] for name in jet}
+            shape = (settings.heads, len(equation.unknowns), len(points))
+            heads = weights["heads"].astype("float32")
+            return {name: (heads @ jet[name]).reshape(shape) for name in jet}
 
         jet = solutions(collocation.points, list(coefficients))
-        residual = sum(coefficients[name] * jet[name] for name in jet) - sources
-        misses = collocation.conditions(solutions) - targets
+        residual = jax.vmap(applied, (None, 0))(coefficients, jet) - sources
+        misses = collocation.conditions(solutions, equation.space.low) - targets
         return jnp.mean((settings.pde_weight * residual) ** 2) + jnp.mean(misses**2)
 
-    heads = jnp.zeros((settings.heads, body.size))
+    heads = jnp.zeros((settings.heads * len(equation.unknowns), body.size))
     data = statement(equation.space.sample(settings.heads, task.seed))
     weights = {"body": body.initial(body_key), "heads": heads}
     return train(task, loss, weights, data, batch_key)["body"]

@@ -54,7 +54,7 @@ def extend(
     xi = expansion.xi.at[j].set(xi_j)
 
     def add_order(i: jax.Array, total: jax.Array) -> jax.Array:
-        return total + xi[j - i] * expansion.chebyshev[i]
+        return total + xi[j - i][None] * expansion.chebyshev[i]
 
     earlier = jax.lax.fori_loop(0, j, add_order, jnp.zeros_like(expansion.chebyshev[0]))
 

@@ -6,6 +6,7 @@ rule would waste a third of the modes.
 """
 
 import math
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, ClassVar
 
@@ -13,9 +14,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from pipbench.methods.numerics.periodic import PeriodicSolver
+from pipbench.methods.contract.kernel import Status
+from pipbench.methods.numerics.chebyshev import ADVICE
+from pipbench.methods.numerics.periodic import Marched, PeriodicKernel
 from pipbench.methods.numerics.structure import is_evolution, is_periodic, probes
 from pipbench.problems.statement.equation import Equation
+from pipbench.problems.statement.symbols import Vector
+
+STEPS_CHECKED = 4
 
 
 @lru_cache(maxsize=16)
@@ -55,12 +61,14 @@ def _phi(z: jax.Array) -> list[jax.Array]:
     return result
 
 
-class FourierSolver(PeriodicSolver):
+class FourierKernel(PeriodicKernel):
     stages: ClassVar = (0.0, 0.5, 1.0)
 
-    def march(
-        self, start: jax.Array, forcing: jax.Array, vector: jax.Array
-    ) -> tuple[jax.Array, Any]:
+    @property
+    def advice(self) -> Mapping[Status, str]:
+        return ADVICE
+
+    def march(self, start: jax.Array, forcing: jax.Array, vector: Vector) -> Marched:
         equation, dt = self.equation, self.dt
         viscosity = -equation.coefficients(equation.domain.low[None], vector)[self.space.name * 2]
         z = -viscosity * self.k**2 * dt
@@ -79,7 +87,7 @@ class FourierSolver(PeriodicSolver):
                 source, (0, len(flux) - len(source))
             )
 
-        def step(modes: jax.Array, sources: Any) -> Any:
+        def stages(modes: jax.Array, sources: Any) -> tuple[jax.Array, jax.Array]:
             start, middle, end = sources
             first = rate(modes, start)
             a = half * modes + gain * first
@@ -87,6 +95,18 @@ class FourierSolver(PeriodicSolver):
             third = rate(half * modes + gain * second, middle)
             fourth = rate(half * a + gain * (2 * third - first), end)
             new = whole * modes + mix[0] * first + mix[1] * (second + third) + mix[2] * fourth
+            return new, fourth
+
+        def step(modes: jax.Array, sources: Any) -> tuple[jax.Array, jax.Array]:
+            new = stages(modes, sources)[0]
             return new, new
 
-        return jax.lax.scan(step, start, forcing)[1], True
+        def local_error(modes: jax.Array, sources: Any) -> jax.Array:
+            """With the last rate taken at the step's own result, the step is of third order."""
+            new, fourth = stages(modes, sources)
+            return jnp.asarray(jnp.linalg.norm(mix[2] * (rate(new, sources[2]) - fourth)))
+
+        history = jax.lax.scan(step, start, forcing)[1]
+        picks = np.linspace(1, self.steps - 1, STEPS_CHECKED + 2)[1:-1].astype(int)
+        errors = jax.vmap(local_error)(history[picks - 1], forcing[picks])
+        return Marched(history, step_error=self.steps * errors.mean())

@@ -1,22 +1,24 @@
-"""Chebyshev least-squares collocation with Newton, for any equation on a box.
+"""Chebyshev least-squares collocation with Newton, for any equation.
 
-It is dense in all the unknowns, so it is the solver of last resort.
+It is dense in all the unknowns, so it is unsuitable beyond a thousand or so of them.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import reduce
-from typing import Any, ClassVar
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 
-from pipbench.methods.contract.compiled import CompiledSolver
+from pipbench.methods.contract.kernel import Computed, Kernel, Scored, Status, first_failure
 from pipbench.methods.numerics import chebyshev
-from pipbench.methods.numerics.head import Head, HeadSettings, Lambdas
-from pipbench.methods.numerics.head_solver import LARGE_RESIDUAL, UNSETTLED
+from pipbench.methods.numerics.blocks import BodyTable, scored_values
+from pipbench.methods.numerics.collocation import Basis
+from pipbench.methods.numerics.head import Factored, Head, HeadSettings, HeadWeights, Lambdas
+from pipbench.problems.geometry.polynomials import differentiation
 from pipbench.problems.statement.equation import Equation
-from pipbench.problems.statement.symbols import Array, Jet
+from pipbench.problems.statement.symbols import Points, Vector
 
 
 class TensorPolynomials:
@@ -25,54 +27,68 @@ class TensorPolynomials:
     def __init__(self, equation: Equation, counts: Sequence[int]) -> None:
         self.axes, self.counts, self.size = equation.axes, tuple(counts), math.prod(counts)
 
-    def __call__(self, points: Array, derivatives: Sequence[str]) -> Jet:
+    def __call__(self, points: Points, derivatives: Sequence[str]) -> dict[str, BodyTable]:
         def along(number: int, name: str) -> jax.Array:
             axis, count = self.axes[number], self.counts[number]
-            slope = chebyshev.differentiation(axis, count, name.count(axis.name))
+            slope = differentiation(axis, count, name.count(axis.name))
             return jnp.asarray(slope.T @ chebyshev.polynomials(axis, count, points[:, number]))
 
         def outer(a: jax.Array, b: jax.Array) -> jax.Array:
-            return (a[:, None] * b).reshape(-1, len(points))
+            return (a[:, None] * b[None]).reshape(-1, len(points))
 
         numbers = range(len(self.axes))
         return {name: reduce(outer, [along(n, name) for n in numbers]) for name in derivatives}
 
 
-class PolynomialSolver(CompiledSolver):
-    outcomes: ClassVar = UNSETTLED | {2: chebyshev.UNRESOLVED, 3: LARGE_RESIDUAL}
+class PolynomialState(NamedTuple):
+    basis: Basis
+    factored: Factored | None
+    grid: BodyTable
 
+
+class PolynomialKernel(Kernel[PolynomialState]):
     def __init__(self, equation: Equation, counts: Sequence[int], tolerance: float) -> None:
-        super().__init__(equation)
-        points = tuple(count + 4 for count in counts)
+        points = tuple(count * (2 if equation.domain.region else 1) + 4 for count in counts)
         settings = HeadSettings(points=points, linearisation="newton", tolerance=tolerance)
-        self.head, self.features = Head(equation, settings), TensorPolynomials(equation, counts)
-        self.lambdas = Lambdas(1 / max(counts), 1e-30)
-        self.bytes_per_instance = 32.0 * self.features.size**2
-
-    def prepare(self) -> Any:
-        def tabulate() -> Any:
-            basis = self.head.collocation.basis(self.features)
-            fixed = self.head.operator_is_fixed
-            return {
-                "basis": basis,
-                "factored": self.head.fixed_factor(basis, self.lambdas) if fixed else None,
-                "grid": self.features(self.equation.domain.grid, [""])[""],
-            }
-
-        return jax.jit(tabulate)()
-
-    def coefficients(self, state: Any, vector: jax.Array) -> tuple[Any, Any]:
-        solve = self.head.linear_solve(state["basis"], self.lambdas, state["factored"])
-        amounts, settled = self.head.solve(solve, state["basis"].interior, vector)
-        resolved = chebyshev.resolved(amounts.reshape(self.features.counts))
-        fits = (
-            self.head.misfit(state["basis"], self.lambdas, amounts, vector)
-            <= chebyshev.LARGEST_TAIL
+        self.equation, self.head = equation, Head(equation, settings)
+        self.features, self.lambdas = (
+            TensorPolynomials(equation, counts),
+            Lambdas(1 / max(counts), 1e-30),
         )
-        return amounts, jnp.select([jnp.logical_not(settled), ~resolved, ~fits], [1, 2, 3], 0)
 
-    def on_grid(self, state: Any, coefficients: jax.Array) -> jax.Array:
-        return jnp.asarray(coefficients @ state["grid"])
+    @property
+    def bytes_per_instance(self) -> float:
+        return self.head.solve_bytes(self.features.size)
 
-    def at(self, state: Any, coefficients: jax.Array, points: Array) -> jax.Array:
-        return coefficients @ self.features(points, [""])[""]
+    @property
+    def advice(self) -> Mapping[Status, str]:
+        return chebyshev.ADVICE
+
+    def init(self) -> PolynomialState:
+        def tabulate() -> PolynomialState:
+            head, grid = self.head, self.features(self.equation.domain.grid, [""])[""]
+            basis = head.collocation.basis(self.features)
+            factored = head.fixed_factor(basis, self.lambdas) if head.operator_is_fixed else None
+            return PolynomialState(basis, factored, grid)
+
+        return PolynomialState(*jax.jit(tabulate)())
+
+    def compute(self, state: PolynomialState, vector: Vector) -> Computed:
+        solve = self.head.linear_solve(state.basis, self.lambdas, state.factored)
+        amounts, settled = self.head.solve(solve, state.basis.interior, vector)
+        scored = amounts.reshape(-1, *self.features.counts)[self.equation.scored_numbers]
+        # Outside a region the series is free to be rough.
+        tail = 0.0 if self.equation.domain.region else chebyshev.tail(jnp.abs(scored).max(axis=0))
+        misfit = self.head.misfit(state.basis, self.lambdas, amounts, vector)
+        status = first_failure(
+            (settled, Status.UNSETTLED),
+            (tail <= chebyshev.LARGEST_TAIL, Status.UNRESOLVED),
+            (misfit <= chebyshev.LARGEST_TAIL, Status.LARGE_RESIDUAL),
+        )
+        return Computed(amounts, status, jnp.maximum(tail, misfit))
+
+    def on_grid(self, state: PolynomialState, solution: HeadWeights) -> Scored:
+        return scored_values(self.equation, solution, state.grid)
+
+    def at(self, state: PolynomialState, solution: HeadWeights, points: Points) -> Scored:
+        return scored_values(self.equation, solution, self.features(points, [""])[""])

@@ -5,8 +5,8 @@ Zang, 1979), and so is the second unless it is time, whose eigenvectors are usel
 alone is handled by Picard iteration on that inverse (Clenshaw and Norton, 1963).
 """
 
-from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,19 +14,21 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from pipbench.methods.classical.polynomial import TensorPolynomials
-from pipbench.methods.contract.compiled import CompiledSolver
+from pipbench.methods.contract.kernel import Computed, Kernel, Scored, Status, first_failure
 from pipbench.methods.numerics import chebyshev
-from pipbench.methods.numerics.head_solver import UNSETTLED
-from pipbench.methods.numerics.structure import coefficients_at, constant_coefficients
+from pipbench.methods.numerics.structure import coefficients_at, constant_coefficients, is_plain
 from pipbench.problems.geometry.domain import tensor_points
-from pipbench.problems.statement.conditions import Face
+from pipbench.problems.geometry.polynomials import differentiation, vandermonde
 from pipbench.problems.statement.equation import Equation
-from pipbench.problems.statement.symbols import Array, Floats
+from pipbench.problems.statement.faces import Face
+from pipbench.problems.statement.symbols import Array, Floats, Points, Vector
 
 MOST_ITERATIONS = 60
 
 
 def is_separable(equation: Equation) -> bool:
+    if not is_plain(equation):
+        return False
     names, letters = equation.linear_derivatives, equation.domain.letters
     orders = [max(name.count(letter) for name in names) for letter in letters]
     conditions = [sum(face.axis == i for face in equation.faces) for i in range(len(letters))]
@@ -55,7 +57,7 @@ class Line(NamedTuple):
     inner: Floats
     operator: Floats
     """The operator from inner values to inner nodes."""
-    pull: Floats
+    from_targets: Floats
     """What the conditions' targets add to it."""
     analysis: Floats
     """From inner values, then targets, to Chebyshev coefficients."""
@@ -66,9 +68,7 @@ def _line(equation: Equation, number: int, count: int) -> Line:
     faces = [face for face in equation.faces if face.axis == number]
 
     def rows(at: Floats, name: str) -> Any:
-        return chebyshev.vandermonde(axis, count, at) @ chebyshev.differentiation(
-            axis, count, len(name)
-        )
+        return vandermonde(axis, count, at) @ differentiation(axis, count, len(name))
 
     # Gauss points, as many as the conditions leave free: rectangular collocation.
     inner = axis.low + axis.length * (1 + legendre.leggauss(count - len(faces))[0]) / 2
@@ -80,7 +80,7 @@ def _line(equation: Equation, number: int, count: int) -> Line:
         if set(name) == {axis.name} or (not name and number == 0)
     )
     conditions = [
-        sum(sign * rows(at[:, number], face.derivative) for sign, at in face.sides(points[:1]))
+        sum(sign * rows(at[:, number], str(face.derivative)) for sign, at in face.sides(points[:1]))
         for face in faces
     ]
     analysis = np.linalg.inv(np.vstack([rows(inner, ""), *conditions]))
@@ -88,73 +88,109 @@ def _line(equation: Equation, number: int, count: int) -> Line:
     return Line(faces, inner, full[:, : len(inner)], full[:, len(inner) :], analysis)
 
 
-class SeparableSolver(CompiledSolver):
-    outcomes: ClassVar = UNSETTLED | {2: chebyshev.UNRESOLVED}
+class Inverse(NamedTuple):
+    """On one axis."""
 
+    matrix: Array
+
+    def __call__(self, right: jax.Array) -> jax.Array:
+        return jnp.asarray(self.matrix @ right)
+
+
+class InverseForEachMode(NamedTuple):
+    """With the first axis diagonalised, and a matrix along time for each of its modes."""
+
+    modes: Array
+    to_modes: Array
+    matrices: Array
+
+    def __call__(self, right: jax.Array) -> jax.Array:
+        in_modes = (self.matrices * (self.to_modes @ right)[:, None]).sum(axis=-1)
+        return jnp.asarray(self.modes @ in_modes)
+
+
+class DiagonalInverse(NamedTuple):
+    """With both axes diagonalised."""
+
+    modes: Array
+    to_modes: Array
+    gains: Array
+    other: Array
+    to_other: Array
+
+    def __call__(self, right: jax.Array) -> jax.Array:
+        in_modes = self.gains * (self.to_modes @ right @ self.to_other)
+        return jnp.asarray(self.modes @ in_modes @ self.other)
+
+
+AnyInverse = Inverse | InverseForEachMode | DiagonalInverse
+
+
+class SeparableKernel(Kernel[AnyInverse]):
     def __init__(self, equation: Equation, counts: Sequence[int], tolerance: float) -> None:
-        super().__init__(equation)
-        self.counts, self.tolerance = counts, tolerance
-        self.bytes_per_instance = 8.0 * len(equation.domain.grid)
+        self.equation, self.counts, self.tolerance = equation, counts, tolerance
+        self.lines = [_line(equation, number, count) for number, count in enumerate(counts)]
+        self.inner = tensor_points([line.inner for line in self.lines])
+        pairs = zip(equation.axes, counts, strict=True)
+        self.to_grid = [vandermonde(axis, count, axis.nodes) for axis, count in pairs]
 
-    def prepare(self) -> Any:
-        equation = self.equation
-        self.lines = lines = [_line(equation, n, count) for n, count in enumerate(self.counts)]
-        self.inner = tensor_points([line.inner for line in lines])
-        self.to_grid = [
-            chebyshev.vandermonde(axis, count, axis.nodes)
-            for axis, count in zip(equation.axes, self.counts, strict=True)
-        ]
+    @property
+    def bytes_per_instance(self) -> float:
+        return 8.0 * len(self.equation.domain.grid)
+
+    @property
+    def advice(self) -> Mapping[Status, str]:
+        return chebyshev.ADVICE
+
+    def init(self) -> AnyInverse:
+        lines = self.lines
         if len(lines) == 1:
-            return [np.linalg.inv(lines[0].operator)]
+            return Inverse(np.linalg.inv(lines[0].operator).astype(float))
         rates, modes = (part.real for part in np.linalg.eig(lines[0].operator))
         if len(lines[1].faces) == 1:
             shifted = lines[1].operator + rates[:, None, None] * np.eye(len(lines[1].inner))
-            return [modes, np.linalg.inv(modes), np.linalg.inv(shifted)]
+            return InverseForEachMode(modes, np.linalg.inv(modes), np.linalg.inv(shifted))
         other_rates, other = (part.real for part in np.linalg.eig(lines[1].operator))
         gains = 1 / (rates[:, None] + other_rates)
-        return [modes, np.linalg.inv(modes), gains, other.T, np.linalg.inv(other).T]
+        return DiagonalInverse(modes, np.linalg.inv(modes), gains, other.T, np.linalg.inv(other).T)
 
-    def _invert(self, state: Any, right: jax.Array) -> jax.Array:
-        match state:
-            case [inverse]:
-                return jnp.asarray(inverse @ right)
-            case [modes, to_modes, inverses]:
-                return jnp.asarray(modes @ (inverses * (to_modes @ right)[:, None]).sum(axis=-1))
-        modes, to_modes, gains, other, to_other = state
-        return jnp.asarray(modes @ (gains * (to_modes @ right @ to_other)) @ other)
-
-    def _targets(self, number: int, across: Sequence[Floats], vector: jax.Array) -> jax.Array:
+    def _targets(self, number: int, across: Sequence[Floats], vector: Vector) -> jax.Array:
         """The targets of one axis's conditions, (conditions, points across)."""
         points = tensor_points([*across[:number], np.zeros(1), *across[number:]])
         faces = self.lines[number].faces
         return jnp.stack([self.equation.target_at(face, points, vector) for face in faces])
 
-    def coefficients(self, state: Any, vector: jax.Array) -> tuple[Any, Any]:
+    def compute(self, state: AnyInverse, vector: Vector) -> Computed:
         lines = self.lines
         right = self.equation.source_over([line.inner for line in lines], vector)
         if len(lines) == 1:
             ends = self._targets(0, [], vector)[:, 0]
-            u, settled = self._iterate(state, right - lines[0].pull @ ends, vector)
+            u, settled = self._iterate(state, right - lines[0].from_targets @ ends, vector)
             amounts = lines[0].analysis @ jnp.concatenate([u, ends])
         else:
             x, y = lines
             y_ends = np.array([face.coordinate for face in y.faces])
             sides = self._targets(0, [np.concatenate([y.inner, y_ends])], vector)
             ends = self._targets(1, [x.inner], vector).T
-            right -= x.pull @ sides[:, : len(y.inner)] + ends @ y.pull.T
+            right -= x.from_targets @ sides[:, : len(y.inner)] + ends @ y.from_targets.T
             u, settled = self._iterate(state, right, vector)
             amounts = x.analysis @ jnp.vstack([jnp.hstack([u, ends]), sides]) @ y.analysis.T
-        return amounts, jnp.where(settled, jnp.where(chebyshev.resolved(amounts), 0, 2), 1)
+        tail = chebyshev.tail(amounts)
+        resolved = tail <= chebyshev.LARGEST_TAIL
+        status = first_failure((settled, Status.UNSETTLED), (resolved, Status.UNRESOLVED))
+        return Computed(amounts, status, tail)
 
-    def _iterate(self, state: Any, right: jax.Array, vector: jax.Array) -> tuple[jax.Array, Any]:
-        linear = self._invert(state, right)
+    def _iterate(
+        self, invert: AnyInverse, right: jax.Array, vector: Vector
+    ) -> tuple[jax.Array, Any]:
+        linear = invert(right)
         if self.equation.nonlinear is None:
             return linear, True
 
         def step(carry: Any) -> Any:
             count, _, old = carry
             term = self.equation.nonlinear_at({"": old.ravel()}, self.inner, vector)
-            new = linear - self._invert(state, term.reshape(old.shape))
+            new = linear - invert(term.reshape(old.shape))
             return count + 1, jnp.sum((new - old) ** 2), new
 
         allowed = self.tolerance**2 * jnp.sum(linear**2)
@@ -165,11 +201,9 @@ class SeparableSolver(CompiledSolver):
         )
         return u, change <= allowed
 
-    def on_grid(self, state: Any, coefficients: jax.Array) -> jax.Array:
-        values = self.to_grid[0] @ coefficients
+    def on_grid(self, state: AnyInverse, solution: jax.Array) -> Scored:
+        values = self.to_grid[0] @ solution
         return jnp.ravel(values if len(self.to_grid) == 1 else values @ self.to_grid[1].T)
 
-    def at(self, state: Any, coefficients: jax.Array, points: Array) -> jax.Array:
-        return (
-            coefficients.ravel() @ TensorPolynomials(self.equation, self.counts)(points, [""])[""]
-        )
+    def at(self, state: AnyInverse, solution: jax.Array, points: Points) -> Scored:
+        return solution.ravel() @ TensorPolynomials(self.equation, self.counts)(points, [""])[""]

@@ -1,17 +1,16 @@
-"""A solver written for one instance in JAX, then compiled and batched here."""
+"""Compiles a kernel, runs it over batches, and brings its answers to the host."""
 
-from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from pipbench.methods.contract.kernel import Kernel, Status
 from pipbench.methods.contract.solver import Solved, Solver
-from pipbench.problems.statement.equation import Equation
-from pipbench.problems.statement.symbols import Array, Floats
+from pipbench.problems.statement.symbols import Floats
 
 MOST_AT_ONCE = 256
 POINTS_AT_ONCE = 4096
@@ -20,80 +19,72 @@ MOST_CONSTANT_BYTES = 2e6
 BYTES_AT_ONCE = {"cpu": 8e6, "gpu": 2e9}
 """On a CPU a batch pays only while it stays in cache."""
 
-
-class Outcome(NamedTuple):
-    text: str
-    failed: bool = True
+Doubts = Annotated[Floats, "instances"]
 
 
-class CompiledSolver(Solver):
-    """Subclasses say how to prepare, how to solve for coefficients, and how to evaluate them."""
+class Compiled(Solver):
+    """With `sharing`, it takes that solver's state, which must be set up first."""
 
-    outcomes: ClassVar[Mapping[int, Outcome]] = {}
-    """What each nonzero status from `coefficients` means."""
-    bytes_per_instance: float = 1.0
-    """The working memory that batching cannot share between instances."""
-
-    def __init__(self, equation: Equation) -> None:
-        self.equation = equation
-
-    @abstractmethod
-    def prepare(self) -> Any:
-        """The arrays that every instance shares."""
-
-    @abstractmethod
-    def coefficients(self, state: Any, vector: jax.Array) -> tuple[Any, Any]:
-        """One instance's solution, in the solver's own terms, and its status."""
-
-    @abstractmethod
-    def at(self, state: Any, coefficients: Any, points: Array) -> jax.Array:
-        """That solution's values."""
-
-    def on_grid(self, state: Any, coefficients: Any) -> jax.Array:
-        return self.at(state, coefficients, self.equation.domain.grid)
+    def __init__(self, kernel: Kernel[Any], sharing: "Compiled | None" = None) -> None:
+        self.kernel, self._sharing = kernel, sharing
 
     def setup(self) -> None:
-        self.state = jax.block_until_ready(jax.device_put(self.prepare()))
+        kernel = self.kernel
+        state = self._sharing.state if self._sharing else kernel.init()
+        self.state: Any = jax.block_until_ready(jax.device_put(state))
         device = next(iter(jnp.zeros(()).devices()))
-        room = BYTES_AT_ONCE.get(device.platform, BYTES_AT_ONCE["gpu"]) / self.bytes_per_instance
+        room = BYTES_AT_ONCE.get(device.platform, BYTES_AT_ONCE["gpu"]) / kernel.bytes_per_instance
         self._at_once = int(min(room, MOST_AT_ONCE)) if room >= 8 else 1
-        solve = partial(_over_rows, self._solve_one)
-        small = sum(leaf.nbytes for leaf in jax.tree.leaves(self.state)) < MOST_CONSTANT_BYTES
-        self._solve = (
-            jax.jit(partial(solve, self.state)) if small else partial(jax.jit(solve), self.state)
-        )
-        self._at = jax.jit(jax.vmap(self.at, in_axes=(None, 0, None)))
+        self._solve, self._assess = (self._jitted(with_doubt) for with_doubt in (False, True))
+        self._at = jax.jit(jax.vmap(kernel.at, in_axes=(None, 0, None)))
+        self._shape = kernel.equation.value_shape
 
     def solve(self, vectors: Floats, points: Floats | None) -> Solved:
-        if len(vectors) <= self._at_once:
-            values, status = self._solve_block(vectors, points)
+        return self._run(self._solve, vectors, points)[0]
+
+    def assess(self, vectors: Floats, points: Floats | None) -> tuple[Solved, Doubts]:
+        solved, (doubts,) = self._run(self._assess, vectors, points)
+        return solved, doubts
+
+    def _jitted(self, with_doubt: bool) -> Callable[[Floats], Any]:
+        def one(state: Any, vector: jax.Array) -> Any:
+            solution, status, doubt = self.kernel.compute(state, vector)
+            notes = [jnp.asarray(status, jnp.int32), *([doubt] if with_doubt else [])]
+            return self.kernel.on_grid(state, solution), notes, solution
+
+        solve = partial(_over_rows, one)
+        if sum(leaf.nbytes for leaf in jax.tree.leaves(self.state)) < MOST_CONSTANT_BYTES:
+            return jax.jit(partial(solve, self.state))
+        return partial(jax.jit(solve), self.state)
+
+    def _run(
+        self, solve: Callable[[Floats], Any], vectors: Floats, points: Floats | None
+    ) -> tuple[Solved, list[Any]]:
+        count = len(vectors)
+        if count <= self._at_once:
+            values, status, *rest = self._block(solve, vectors, points)
         else:
-            size = -(-len(vectors) // -(-len(vectors) // self._at_once))
-            blocks = [self._solve_block(block, points) for block in _blocks(vectors, size)]
-            values, status = (np.concatenate(part)[: len(vectors)] for part in zip(*blocks))  # noqa: B905
+            size = -(-count // -(-count // self._at_once))
+            blocks = [self._block(solve, block, points) for block in _blocks(vectors, size)]
+            parts = zip(*blocks, strict=True)
+            values, status, *rest = (np.concatenate(part)[:count] for part in parts)
+        if self._shape:
+            values = values.reshape(count, -1, *self._shape)
         if not np.count_nonzero(status):
-            return Solved(values)
-        met = {int(row): self.outcomes[int(status[row])] for row in np.flatnonzero(status)}
-        return Solved(
-            values,
-            failures={row: outcome.text for row, outcome in met.items() if outcome.failed},
-            remarks={row: outcome.text for row, outcome in met.items() if not outcome.failed},
-        )
+            return Solved(values), rest
+        advice, rows = self.kernel.advice, np.flatnonzero(status).tolist()
+        return Solved(values, {row: Status(status[row]).explained(advice) for row in rows}), rest
 
-    def _solve_one(self, state: Any, vector: jax.Array) -> tuple[jax.Array, jax.Array, Any]:
-        coefficients, status = self.coefficients(state, vector)
-        return self.on_grid(state, coefficients), jnp.asarray(status, jnp.int32), coefficients
-
-    def _solve_block(self, vectors: Floats, points: Floats | None) -> tuple[Floats, Any]:
-        values, status, coefficients = self._solve(vectors)
+    def _block(
+        self, solve: Callable[[Floats], Any], vectors: Floats, points: Floats | None
+    ) -> list[Any]:
+        values, notes, solution = solve(vectors)
         if points is not None:
             # Few sizes of block are ever compiled, however many lengths of input there are.
             size = min(POINTS_AT_ONCE, max(64, 1 << (len(points) - 1).bit_length()))
-            parts = [
-                np.asarray(self._at(self.state, coefficients, b)) for b in _blocks(points, size)
-            ]
-            values = np.concatenate(parts, axis=1)[:, : len(points)]
-        return np.asarray(values), np.asarray(status)
+            parts = [np.asarray(self._at(self.state, solution, b)) for b in _blocks(points, size)]
+            values = np.concatenate(parts, axis=1)[:, : len(points) * parts[0].shape[1] // size]
+        return [np.asarray(values), *map(np.asarray, notes)]
 
 
 def _over_rows(function: Callable[..., Any], state: Any, vectors: jax.Array) -> Any:

@@ -3,7 +3,7 @@
 import time
 import tomllib
 from abc import ABCMeta, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.resources import files
@@ -21,6 +21,8 @@ from pipbench.problems.statement.symbols import Floats, Values
 
 S = TypeVar("S")
 
+EVERY_KIND = ("systems", "regions")
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Task(Generic[S]):
@@ -30,7 +32,7 @@ class Task(Generic[S]):
     vectors: Floats
     """The K labelled instances' parameters, (K, parameters)."""
     labels: Floats
-    """Their solutions on the grid, (K, grid points)."""
+    """Their solutions on the grid, (K, grid points), or for a system (K, grid points, scored)."""
     settings: S
     seed: int
     curve: list[tuple[int, float]] = field(default_factory=list)
@@ -48,6 +50,11 @@ class Task(Generic[S]):
     def examples(self) -> list[dict[str, Any]]:
         """The labelled instances' parameters by name, in the order of `labels`."""
         return [self.equation.space.unpack(vector) for vector in self.vectors]
+
+    @cached_property
+    def inputs(self) -> dict[str, Floats]:
+        """Each input function of the labelled instances on the grid, (K, grid points)."""
+        return self.numpy.inputs(self.examples)
 
     @cached_property
     def numpy(self) -> NumpyView:
@@ -82,6 +89,8 @@ class Method(metaclass=_TimedCreation):
     uses_labels: bool = True
     deterministic: bool = False
     """True if the seed changes nothing, given the same labels."""
+    handles: ClassVar[Collection[str]] = ()
+    """Which of "systems" and "regions" it knows, beyond one unknown on a box."""
     Settings: ClassVar[type] = NoSettings
     tuned: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     """Defaults that differ by problem, under its name, and those of the smoke budget."""
@@ -93,6 +102,13 @@ class Method(metaclass=_TimedCreation):
     def objection(self, equation: Equation) -> str | None:
         """Why the method does not apply to this equation, if it does not."""
         return None
+
+    def why_not(self, equation: Equation) -> str | None:
+        """Its `objection`, which is asked only about the kinds of problem that it `handles`."""
+        kinds = {"systems": equation.is_system, "regions": equation.region is not None}
+        if lacking := [kind for kind in kinds if kinds[kind] and kind not in self.handles]:
+            return f"It does not list {' or '.join(lacking)} in `handles`."
+        return self.objection(equation)
 
     def needs_labels(self, equation: Equation, settings: Any) -> bool:
         return self.uses_labels

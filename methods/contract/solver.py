@@ -17,7 +17,7 @@ Learned: TypeAlias = dict[str, Any]
 
 class Solved(NamedTuple):
     values: Floats
-    """(instances, points)."""
+    """(instances, points), or for a system (instances, points, scored unknowns)."""
     failures: Mapping[int, str] = MappingProxyType({})
     """The rows that the solver cannot vouch for, with the cause. Non-finite rows fail anyway."""
     remarks: Mapping[int, str] = MappingProxyType({})
@@ -50,7 +50,8 @@ class FunctionSolver(Solver):
 
     def solve(self, vectors: Floats, points: Floats | None) -> Solved:
         points = self.equation.domain.grid if points is None else points
-        values = np.full((len(vectors), len(points)), np.nan)
+        shape = (len(points), *self.equation.value_shape)
+        values = np.full((len(vectors), *shape), np.nan)
         failures = {}
         for row, vector in enumerate(vectors):
             try:
@@ -60,7 +61,7 @@ class FunctionSolver(Solver):
             except SolveError as error:
                 failures[row] = str(error)
                 continue
-            if answer.shape != (len(points),):
-                raise WrongShape(answer.shape, (len(points),))
+            if answer.shape != shape:
+                raise WrongShape(answer.shape, shape)
             np.copyto(values[row], answer)
         return Solved(values, failures)

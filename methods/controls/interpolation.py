@@ -1,7 +1,8 @@
 """A control: POD of the labelled solutions, and SciPy's RBF regression over the parameters.
 
 It never sees the equation, so it shows what the physics adds. Cross-validation on the labels
-picks the kernel, its width and smoothing, and whether positive parameters are taken in logs.
+picks the kernel, its width and smoothing, and whether positive parameters are taken in logs. It is
+unsuitable beyond a few parameters, and outside the labels' range.
 """
 
 from contextlib import suppress
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.interpolate import RBFInterpolator
 
-from pipbench.methods.contract.method import Saveable, Task
+from pipbench.methods.contract.method import EVERY_KIND, Saveable, Task
 from pipbench.methods.contract.solver import Learned, Solved, Solver
 from pipbench.problems.geometry.splines import grid_spline
 from pipbench.problems.statement.equation import Equation
@@ -60,21 +61,27 @@ class PodSolver(Solver):
         self.equation, self.model, self.regressor, self.modes = equation, model, regressor, modes
 
     def setup(self) -> None:
-        self.between = grid_spline(self.equation.domain, self.modes.T)
+        domain = self.equation.domain
+        fields = self.modes.T.reshape(len(domain.grid), -1)
+        self.between = grid_spline(domain, fields)
 
     def solve(self, vectors: Floats, points: Floats | None) -> Solved:
         amounts = self.regressor(self.model.inputs(self.equation.space, vectors))
-        return Solved(amounts @ (self.modes if points is None else self.between(points).T))
+        modes = (
+            self.modes if points is None else self.between(points).reshape(-1, len(self.modes)).T
+        )
+        return Solved((amounts @ modes).reshape(len(vectors), -1, *self.equation.value_shape))
 
 
 class Interpolation(Saveable):
+    handles = EVERY_KIND
     deterministic = True
 
     def learn(self, task: Task[Any]) -> Learned:
-        space = task.equation.space
-        _, strengths, modes = np.linalg.svd(task.labels, full_matrices=False)
+        space, labels = task.equation.space, task.labels.reshape(len(task.labels), -1)
+        _, strengths, modes = np.linalg.svd(labels, full_matrices=False)
         modes = modes[strengths >= 1e-13 * strengths[0]]
-        amounts, sizes = task.labels @ modes.T, np.linalg.norm(task.labels, axis=1)
+        amounts, sizes = labels @ modes.T, np.linalg.norm(labels, axis=1)
         errors = [
             held_out_error(model, model.inputs(space, task.vectors), amounts, sizes)
             for model in MODELS

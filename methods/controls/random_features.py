@@ -1,24 +1,24 @@
 """A control: the closed-form head on an untrained body. It shows what training adds.
 
-The labels only choose the scale of the first layer's frequencies, and the lambdas.
+The labels only choose the body's size and frequencies, and the lambdas. It is unsuitable for thin
+layers and shocks, which smooth features that span the whole domain cannot follow.
 """
 
 from dataclasses import dataclass
 from typing import Literal
 
-from pipbench.methods.contract.method import Saveable, Task, tuned_defaults
+from pipbench.methods.automatic.method import HeadMethod
+from pipbench.methods.automatic.search import AutomaticSettings, search
+from pipbench.methods.contract.method import Task, tuned_defaults
 from pipbench.methods.contract.settings import like, setting
-from pipbench.methods.contract.solver import Learned, Solver
-from pipbench.methods.numerics.body import Body, BodySettings
+from pipbench.methods.contract.solver import Learned
+from pipbench.methods.numerics.body import Body
 from pipbench.methods.numerics.head import Head
-from pipbench.methods.numerics.head_solver import head_solver
 from pipbench.methods.numerics.labelled import SearchSettings, search_lambdas, shared_body_errors
-from pipbench.methods.numerics.memory import collocation_bytes
-from pipbench.problems.statement.equation import Equation
 
 
 @dataclass(frozen=True, kw_only=True)
-class RandomFeaturesSettings(BodySettings, SearchSettings):
+class RandomFeaturesSettings(AutomaticSettings, SearchSettings):
     linearisation: Literal["lagged", "newton"] = like(SearchSettings, "linearisation", "newton")
     pde_weights: tuple[float, ...] = like(SearchSettings, "pde_weights", (1e-2, 1.0))
     ridges: tuple[float, ...] = like(SearchSettings, "ridges", (1e-24, 1e-16, 1e-8))
@@ -28,11 +28,14 @@ class RandomFeaturesSettings(BodySettings, SearchSettings):
     )
 
 
-class RandomFeatures(Saveable):
+class RandomFeatures(HeadMethod):
     Settings = RandomFeaturesSettings
     tuned = tuned_defaults("random-features")
 
-    def learn(self, task: Task[RandomFeaturesSettings]) -> Learned:
+    def learn_automatic(self, task: Task[RandomFeaturesSettings]) -> Learned:
+        return search(task).learned
+
+    def learn_by_hand(self, task: Task[RandomFeaturesSettings]) -> Learned:
         body, head = Body.over(task.equation, task.settings), Head(task.equation, task.settings)
         drawn = body.initial(task.key)["params"]
         bodies = [
@@ -40,11 +43,3 @@ class RandomFeatures(Saveable):
             for scale in task.settings.scales
         ]
         return search_lambdas(task, shared_body_errors(head, body), bodies)
-
-    def build(
-        self, equation: Equation, settings: RandomFeaturesSettings, learned: Learned
-    ) -> Solver:
-        return head_solver(equation, settings, learned)
-
-    def memory(self, equation: Equation, settings: RandomFeaturesSettings, k: int) -> float:
-        return collocation_bytes(equation, settings, settings)

@@ -1,146 +1,178 @@
 """The full and the reduced head, each of which checks its own answer against the equation."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Annotated, Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from pipbench.methods.contract.compiled import CompiledSolver
+from pipbench.methods.contract.kernel import Computed, Kernel, Scored, Status, first_failure
 from pipbench.methods.contract.solver import Learned
 from pipbench.methods.newton.guess import Polynomial
 from pipbench.methods.newton.tucker import compressed, expanded
 from pipbench.methods.newton.wide import WideBody
 from pipbench.methods.numerics import ridge
-from pipbench.methods.numerics.body import Features
+from pipbench.methods.numerics.blocks import BodyTable, Table, scored_values
+from pipbench.methods.numerics.body import Weights
 from pipbench.methods.numerics.collocation import Basis, Collocation
-from pipbench.methods.numerics.head import Head, Lambdas, LinearSolve
-from pipbench.methods.numerics.head_solver import LARGE_RESIDUAL, UNSETTLED
-from pipbench.problems.statement.symbols import Array, Jet
+from pipbench.methods.numerics.head import Factored, Head, HeadWeights, Lambdas, Rows
+from pipbench.problems.statement.faces import Sites
+from pipbench.problems.statement.symbols import Jet, Points, Vector
 
 FULL_MISFIT = 1e-4
 """The full head, which has no fallback, accepts at least this."""
 MARGIN = 1e-9
 
 
-class FullSolver(CompiledSolver):
-    outcomes: ClassVar = UNSETTLED | {2: LARGE_RESIDUAL}
+def carried_tables(head: Head, basis: Basis, weights: Any) -> dict[str, Table]:
+    """For several heads, the derivatives that an iteration carries from one solve to the next."""
+    names = {"", *head.equation.nonlinear_derivatives}
+    return {name: jnp.asarray(weights @ basis.interior[name]) for name in names}
 
+
+class FullState(NamedTuple):
+    body: Weights
+    basis: Basis
+    grid: BodyTable
+    factored: Factored | None
+    guess: dict[str, Table]
+    """For each term of the polynomial, if there is one."""
+
+
+class FullKernel(Kernel[FullState]):
     def __init__(self, wide: WideBody, learned: Learned) -> None:
-        super().__init__(wide.equation)
-        settings = wide.settings
-        self.body, self.head, self.lambdas = wide.body, wide.head, wide.lambdas
-        self.learned_arrays = learned
-        self.polynomial = Polynomial(wide.equation.space, settings.degree, settings.samples)
-        self.allowed = max(settings.misfit, FULL_MISFIT)
-        if not self.head.operator_is_fixed:
-            self.bytes_per_instance = self.head.solve_bytes(self.body.size)
-
-    def features(self, state: Any) -> Features:
-        return self.body.features(state["body"])
-
-    def prepare(self) -> Any:
-        def tabulate(learned: Learned) -> Any:
-            basis = self.head.collocation.basis(self.features(learned))
-            grid = self.features(learned)(self.equation.domain.grid, [""])[""]
-            state = {"body": learned["body"], "basis": basis, "grid": (grid,)}
-            if self.head.operator_is_fixed:
-                state["factored"] = self.head.fixed_factor(basis, self.lambdas)
-            if "guess" in learned:
-                state["guess"] = self.jet_of(learned["guess"] @ learned["modes"], basis)
-            return state
-
-        return jax.jit(tabulate)(self.learned_arrays)
-
-    def jet_of(self, head: Array, basis: Basis) -> Jet:
-        """What an iteration carries from one solve to the next."""
-        names = {"", *self.equation.nonlinear_derivatives}
-        return {name: jnp.asarray(head @ basis.interior[name]) for name in names}
-
-    def linear_solve(self, state: Any) -> LinearSolve:
-        return self.head.linear_solve(state["basis"], self.lambdas, state.get("factored"))
-
-    def solve_from(self, state: Any, vector: Array, guess: Jet | None) -> tuple[jax.Array, Any]:
-        basis = state["basis"]
-        head, settled = self.head.solve(
-            self.linear_solve(state), basis.interior, vector, guess=guess
+        self.equation, self.wide, self.learned = wide.equation, wide, learned
+        self.polynomial = Polynomial(
+            wide.equation.space, wide.settings.degree, wide.settings.samples
         )
-        fits = self.misfit(state, head, vector) <= self.allowed
-        return head, jnp.where(settled, jnp.where(fits, 0, 2), 1)
 
-    def misfit(self, state: Any, head: jax.Array, vector: Array) -> jax.Array:
-        return self.head.misfit(state["basis"], self.lambdas, head, vector)
+    @property
+    def bytes_per_instance(self) -> float:
+        head = self.wide.head
+        return 1.0 if head.operator_is_fixed else head.solve_bytes(self.wide.body.size)
 
-    def coefficients(self, state: Any, vector: jax.Array) -> tuple[Any, Any]:
-        guess = {
-            name: self.polynomial.terms(vector) @ x for name, x in state.get("guess", {}).items()
+    @property
+    def advice(self) -> Mapping[Status, str]:
+        return {
+            Status.UNSETTLED: "raise `solves`",
+            Status.LARGE_RESIDUAL: "raise `widths`, `points` and `spread`",
         }
-        return self.solve_from(state, vector, guess)
 
-    def on_grid(self, state: Any, coefficients: jax.Array) -> jax.Array:
-        return expanded(state["grid"], coefficients)
+    def init(self) -> FullState:
+        head, lambdas = self.wide.head, self.wide.lambdas
 
-    def at(self, state: Any, coefficients: jax.Array, points: Array) -> jax.Array:
-        return coefficients @ self.features(state)(points, [""])[""]
+        def tabulate(learned: Learned) -> FullState:
+            features, guess = self.wide.body.features(learned["body"]), {}
+            basis, grid = (
+                head.collocation.basis(features),
+                features(self.equation.domain.grid, [""]),
+            )
+            factored = head.fixed_factor(basis, lambdas) if head.operator_is_fixed else None
+            if "guess" in learned:
+                guess = carried_tables(head, basis, learned["guess"] @ learned["modes"])
+            return FullState(learned["body"], basis, grid[""], factored, guess)
+
+        return FullState(*jax.jit(tabulate)(self.learned))
+
+    def compute(self, state: FullState, vector: Vector) -> Computed:
+        guess = self.wide.head.collocation.jet(self.polynomial.terms(vector), state.guess)
+        return self.from_guess(state, vector, guess)
+
+    def from_guess(self, state: FullState, vector: Vector, guess: Jet) -> Computed:
+        head, lambdas, basis = self.wide.head, self.wide.lambdas, state.basis
+        linear_solve = head.linear_solve(basis, lambdas, state.factored)
+        weights, settled = head.solve(linear_solve, basis.interior, vector, guess=guess)
+        misfit = head.misfit(basis, lambdas, weights, vector)
+        fits = misfit <= max(self.wide.settings.misfit, FULL_MISFIT)
+        status = first_failure((settled, Status.UNSETTLED), (fits, Status.LARGE_RESIDUAL))
+        return Computed(weights, status, misfit)
+
+    def on_grid(self, state: FullState, solution: HeadWeights) -> Scored:
+        return scored_values(self.equation, solution, state.grid)
+
+    def at(self, state: FullState, solution: HeadWeights, points: Points) -> Scored:
+        table = self.wide.body.features(state.body)(points, [""])[""]
+        return scored_values(self.equation, solution, table)
 
 
-class ReducedSolver(FullSolver):
+class ReducedState(NamedTuple):
+    body: Weights
+    modes: Annotated[jax.Array, "modes weights"]
+    basis: Basis
+    grid: tuple[jax.Array, ...]
+    projector: Rows | None
+    """If the operator is fixed. Its triangular factor is then folded into the modes."""
+    guess: dict[str, Table]
+
+
+class ReducedKernel(Kernel[ReducedState]):
     """A head over a few modes, fitted at a few rows. It vouches only within the ranges."""
 
     def __init__(self, wide: WideBody, learned: Learned) -> None:
-        super().__init__(wide, learned)
+        self.equation, self.wide, self.learned = wide.equation, wide, learned
         equation, settings, whole = wide.equation, wide.settings, wide.head.collocation
+        self.polynomial = Polynomial(equation.space, settings.degree, settings.samples)
         ends = whole.row_ends()
         inside, *on_faces = np.split(np.isin(np.arange(ends[-1]), learned["rows"]), ends[:-1])
-        faces = [points[kept] for points, kept in zip(whole.face_points, on_faces, strict=True)]
+        pairs = zip(whole.sites, on_faces, strict=True)
+        sites = [Sites(at.points[kept], at.normals[kept]) for at, kept in pairs]
         # Where lagging leaves the matrix fixed, its iterations cost far less than Newton's.
         lagged = replace(settings, linearisation="lagged")
         self.head = Head(
             equation,
             lagged if lagged.fixes_operator(equation) else settings,
-            Collocation(equation, whole.points[inside], faces),
+            Collocation(equation, whole.points[inside], sites),
         )
         self.lambdas = Lambdas(wide.lambdas.pde[inside], 1e-30)
-        self.allowed, self.cut, self.bytes_per_instance = settings.misfit, settings.cut, 1.0
 
-    def prepare(self) -> Any:
-        def tabulate(learned: Learned) -> Any:
-            modes, features = learned["modes"], self.body.features(learned["body"])
-            tables = (self.head.collocation.basis(features), features(domain.grid, [""])[""])
+    def init(self) -> ReducedState:
+        head, domain, cut = self.head, self.equation.domain, self.wide.settings.cut
+
+        def tabulate(learned: Learned) -> tuple[ReducedState, jax.Array]:
+            modes, features = learned["modes"], self.wide.body.features(learned["body"])
+            tables = (head.collocation.basis(features), features(domain.grid, [""])[""])
             basis, grid = jax.tree.map(lambda table: modes @ table, tables)
-            state: dict[str, Any] = {"body": learned["body"]}
-            if "guess" in learned:
-                state["guess"] = self.jet_of(learned["guess"], basis)
-            if not self.head.operator_is_fixed:
-                return state | {"basis": basis, "modes": modes}, grid, jnp.eye(len(modes))
-            # As in FactoredSolver, the triangular factor goes into the modes.
-            lower, projector = self.head.fixed_factor(basis, self.lambdas)[1]
-            basis, modes = jax.tree.map(lambda table: ridge.forward(lower, table), (basis, modes))
-            state["projector"] = self.head.weighted(projector, self.lambdas)
-            return state | {"basis": basis, "modes": modes}, grid, lower
+            guess = carried_tables(head, basis, learned["guess"]) if "guess" in learned else {}
+            lower, projector = jnp.eye(len(modes)), None
+            if head.operator_is_fixed:
+                lower, projector = head.fixed_factor(basis, self.lambdas).factor
+                basis, modes = jax.tree.map(lambda t: ridge.forward(lower, t), (basis, modes))
+                projector = head.row_weights(self.lambdas)[None] * projector
+            return ReducedState(learned["body"], modes, basis, (grid,), projector, guess), lower
 
-        domain, learned = self.equation.domain, self.learned_arrays
-        state, grid, lower = jax.jit(tabulate)(learned)
-        core, *bases = compressed(np.asarray(grid), domain.shape, learned["strengths"], self.cut)
+        state, lower = jax.jit(tabulate)(self.learned)
+        strengths = self.learned["strengths"]
+        core, *bases = compressed(np.asarray(state.grid[0]), domain.shape, strengths, cut)
         table = (ridge.forward(lower, jnp.asarray(core)), *bases)
         # Reading this table is most of a call, and single precision halves it.
-        precision = "float32" if self.cut >= 1e-6 else "float64"
-        return state | {"grid": tuple(jnp.asarray(part, precision) for part in table)}
+        precision = "float32" if cut >= 1e-6 else "float64"
+        return ReducedState(*state)._replace(grid=tuple(jnp.asarray(t, precision) for t in table))
 
-    def linear_solve(self, state: Any) -> LinearSolve:
-        if "projector" in state:
-            return lambda _, right: state["projector"] @ right
-        return super().linear_solve(state)
+    def compute(self, state: ReducedState, vector: Vector) -> Computed:
+        head, basis, projector = self.head, state.basis, state.projector
+        guess = head.collocation.jet(self.polynomial.terms(vector), state.guess)
+        if projector is None:
+            linear_solve = head.linear_solve(basis, self.lambdas)
+            weights, settled = head.solve(linear_solve, basis.interior, vector, guess=guess)
+        else:
+            weights, settled = head.solve(
+                lambda _, y, v: projector @ y, basis.interior, vector, guess=guess
+            )
+        if self.equation.nonlinear or projector is None:
+            misfit = head.misfit(basis, self.lambdas, weights, vector)
+        else:
+            misfit = head.unexplained(head.collocation.right_side(vector), self.lambdas, weights)
+        status = first_failure(
+            (jnp.abs(self.polynomial.unit(vector)).max() <= 1 + MARGIN, Status.OUT_OF_RANGE),
+            (settled, Status.UNSETTLED),
+            (misfit <= self.wide.settings.misfit, Status.LARGE_RESIDUAL),
+        )
+        return Computed(weights, status, misfit)
 
-    def misfit(self, state: Any, head: jax.Array, vector: Array) -> jax.Array:
-        if self.equation.nonlinear or "projector" not in state:
-            return super().misfit(state, head, vector)
-        return self.head.unexplained(self.head.collocation.right_side(vector), self.lambdas, head)
+    def on_grid(self, state: ReducedState, solution: HeadWeights) -> Scored:
+        return expanded(state.grid, solution)
 
-    def coefficients(self, state: Any, vector: jax.Array) -> tuple[Any, Any]:
-        head, status = super().coefficients(state, vector)
-        return head, jnp.where(jnp.abs(self.polynomial.unit(vector)).max() <= 1 + MARGIN, status, 2)
-
-    def at(self, state: Any, coefficients: jax.Array, points: Array) -> jax.Array:
-        return super().at(state, coefficients @ state["modes"], points)
+    def at(self, state: ReducedState, solution: HeadWeights, points: Points) -> Scored:
+        return solution @ state.modes @ self.wide.body.features(state.body)(points, [""])[""]

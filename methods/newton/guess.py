@@ -31,8 +31,8 @@ class Polynomial:
     def terms(self, vector: Array) -> jax.Array:
         """Beyond the ranges, the terms at their edge."""
         angles = jnp.arccos(jnp.clip(self.unit(vector), -1, 1))
-        table = jnp.cos(angles[:, None] * np.arange(self.degree + 1))
-        return jnp.prod(table[np.arange(self.space.size), self.orders], axis=1)
+        table = jnp.cos(angles[:, None] * np.arange(self.degree + 1)[None])
+        return jnp.prod(table[np.arange(self.space.size)[None], self.orders], axis=1)
 
     def samples(self, count: int, seed: int) -> Floats:
         """Crowded towards the ends of each range, as a polynomial fit and a reduced basis need."""

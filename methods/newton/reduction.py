@@ -1,5 +1,6 @@
 """Offline: solve unlabelled instances on the full head, then find the few modes and rows needed."""
 
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -11,19 +12,21 @@ from scipy.spatial.distance import cdist
 from pipbench.core.errors import SolveError
 from pipbench.core.progress import progress
 from pipbench.methods.contract.solver import Learned
-from pipbench.methods.newton.checked import FullSolver
+from pipbench.methods.newton.checked import FullKernel, FullState, carried_tables
 from pipbench.methods.newton.wide import WideBody
-from pipbench.problems.statement.symbols import Floats
+from pipbench.methods.numerics.collocation import Basis
+from pipbench.methods.numerics.head import Head
+from pipbench.problems.statement.symbols import Floats, Jet
 
 JACOBIANS = 6
 """Where the matrix varies, rows are chosen to serve it at this many instances."""
 
 
 def learn_reduction(wide: WideBody, learned: Learned, seed: int) -> Learned:
-    solver, settings = FullSolver(wide, learned), wide.settings
-    state = solver.prepare()
+    solver, settings = FullKernel(wide, learned), wide.settings
+    state = solver.init()
     vectors, heads = _snapshots(solver, state, solver.polynomial.samples(settings.samples, seed))
-    values = heads @ np.asarray(state["basis"].interior[""])
+    values = heads @ np.asarray(state.basis.interior[""])
     left, strengths, _ = np.linalg.svd(values, full_matrices=False)
     kept = strengths >= settings.cut * strengths[0]
     modes, amounts = (left[:, kept] / strengths[kept]).T @ heads, left[:, kept] * strengths[kept]
@@ -38,57 +41,62 @@ def learn_reduction(wide: WideBody, learned: Learned, seed: int) -> Learned:
     return result | {"guess": np.linalg.lstsq(terms, amounts, rcond=None)[0]}
 
 
-def _snapshots(solver: FullSolver, state: Any, vectors: Floats) -> tuple[Floats, Floats]:
+def _jet_of(head: Head, weights: Any, basis: Basis) -> Jet:
+    return {name: row[None] for name, row in carried_tables(head, basis, weights).items()}
+
+
+def _snapshots(solver: FullKernel, state: FullState, vectors: Floats) -> tuple[Floats, Floats]:
     """The instances that the full head solves, and their heads.
 
     Newton's method works outwards from the middle of the ranges, each instance starting from the
     nearest one already solved.
     """
-    if solver.equation.nonlinear is None and solver.head.operator_is_fixed:
-        solve_all = jax.jit(jax.vmap(solver.coefficients, in_axes=(None, 0)))
-        heads, statuses = map(np.asarray, solve_all(state, vectors))
+    if solver.equation.nonlinear is None and solver.wide.head.operator_is_fixed:
+        solve_all = jax.jit(jax.vmap(solver.compute, in_axes=(None, 0)))
+        heads, statuses, _ = map(np.asarray, solve_all(state, vectors))
         solved = statuses == 0
     else:
         units = np.asarray(solver.polynomial.unit(vectors))
         distances, solved = cdist(units, units), np.zeros(len(vectors), bool)
-        heads = np.zeros((len(vectors), solver.body.size))
-        solve, jet_of = jax.jit(solver.solve_from), jax.jit(solver.jet_of)
-        first_guess = jax.jit(solver.head.collocation.first_guess)
+        heads = np.zeros((len(vectors), solver.wide.body.size))
+        solve, jet_of = jax.jit(solver.from_guess), jax.jit(partial(_jet_of, solver.wide.head))
+        first_guess = jax.jit(solver.wide.head.collocation.first_guess)
         for row in progress(np.argsort(np.linalg.norm(units, axis=1)), "Sampling", len(vectors)):
             nearest = np.argmin(np.where(solved, distances[row], np.inf))
             guess = (
-                jet_of(heads[nearest], state["basis"])
-                if solved.any()
-                else first_guess(vectors[row])
+                jet_of(heads[nearest], state.basis) if solved.any() else first_guess(vectors[row])
             )
-            heads[row], status = solve(state, vectors[row], guess)
+            heads[row], status, _ = solve(state, vectors[row], guess)
             solved[row] = status == 0
     if not solved.any():
-        raise SolveError("The full head solves no sample; try another spread, widths or points.")
+        raise SolveError(
+            "The full head solves no sample; raise `widths`, `points` and `spread`, "
+            "or set all three to 0."
+        )
     return vectors[solved], heads[solved]
 
 
 def _rows(
-    solver: FullSolver,
-    state: Any,
+    solver: FullKernel,
+    state: FullState,
     modes: Floats,
     vectors: Floats,
     heads: Floats,
     oversampling: float,
 ) -> Any:
     """Rows on which the modes' Jacobians stay well conditioned, by pivoted QR."""
-    head = solver.head
+    head = solver.wide.head
 
     @jax.jit
     def jacobian(basis: Any, modes: Any, vector: Any, weights: Any) -> Any:
-        linear, jet = head.equation.coefficients(head.points, vector), solver.jet_of(weights, basis)
+        linear, jet = head.terms.coefficients(head.points, vector), _jet_of(head, weights, basis)
         coefficients = head.linearised(linear, head.collocation.source(vector), jet, vector)[0]
-        return modes @ head.rows(basis, coefficients, solver.lambdas)
+        return modes @ head.rows(basis, coefficients, solver.wide.lambdas, vector)
 
     count = 1 if head.operator_is_fixed else min(JACOBIANS, len(vectors))
     picks = np.argsort(vectors[:, 0])[np.linspace(0, len(vectors) - 1, count).astype(int)]
     spans = [
-        np.linalg.qr(np.asarray(jacobian(state["basis"], modes, vectors[i], heads[i])).T)[0].T
+        np.linalg.qr(np.asarray(jacobian(state.basis, modes, vectors[i], heads[i])).T)[0].T
         for i in picks
     ]
     stacked, wanted = np.vstack(spans), int(np.ceil(oversampling * len(modes))) + 4

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from pipbench.methods.automatic.search import AutomaticSettings
+from pipbench.methods.classical.vouching import CheckSettings
 from pipbench.methods.contract.settings import like, setting
-from pipbench.methods.numerics.body import BodySettings
 from pipbench.methods.numerics.head import HeadSettings
 
 
 @dataclass(frozen=True, kw_only=True)
-class PilNewtonSettings(BodySettings, HeadSettings):
-    widths: tuple[int, ...] = like(BodySettings, "widths", (512,))
+class PilNewtonSettings(AutomaticSettings, CheckSettings):
     linearisation: Literal["lagged", "newton"] = like(HeadSettings, "linearisation", "newton")
     pde_weight: float = setting(0.1, 1e-12, 1e12, help="The equation's weight; conditions have 1")
     ridge: float = setting(1e-24, 1e-40, 1e12, help="The ridge of the full head")
@@ -33,3 +33,7 @@ class PilNewtonSettings(BodySettings, HeadSettings):
     degree: int = setting(0, 0, 30, help="The degree of the polynomial that guesses a solution")
     misfit: float = setting(1e-6, 0, 1e6, help="The largest relative residual that is accepted")
     slabs: int = setting(0, 0, 1e6, help="March over this many time slabs, and learn nothing")
+
+    @property
+    def is_automatic(self) -> bool:
+        return super().is_automatic and not (self.slabs or any(self.focus))

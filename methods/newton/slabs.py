@@ -5,16 +5,19 @@ the nonlinear part lagged, the matrix is a 2 x 2 block for each mode and is inve
 is learned: this is an implicit spectral solver, written from the equation's statement.
 """
 
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from pipbench.methods.contract.kernel import Status
 from pipbench.methods.numerics.head import HeadSettings
-from pipbench.methods.numerics.periodic import PeriodicSolver
+from pipbench.methods.numerics.periodic import Marched, PeriodicKernel
 from pipbench.problems.geometry.domain import tensor_points
 from pipbench.problems.statement.equation import Equation
+from pipbench.problems.statement.symbols import Vector
 
 GAUSS = (0.5 - 3**0.5 / 6, 0.5 + 3**0.5 / 6)
 
@@ -24,16 +27,18 @@ _SLOPES = np.array([[1, 2 * s] for s in GAUSS]) @ _FIT
 _END = np.ones(2) @ _FIT
 
 
-class SlabSolver(PeriodicSolver):
+class SlabKernel(PeriodicKernel):
     stages: ClassVar = GAUSS
 
     def __init__(self, equation: Equation, points: int, slabs: int, settings: HeadSettings) -> None:
         super().__init__(equation, points, slabs)
         self.tolerance, self.solves = settings.tolerance, settings.solves
 
-    def march(
-        self, start: jax.Array, forcing: jax.Array, vector: jax.Array
-    ) -> tuple[jax.Array, Any]:
+    @property
+    def advice(self) -> Mapping[Status, str]:
+        return dict.fromkeys(Status, "raise `points`") | {Status.UNSETTLED: "raise `slabs`"}
+
+    def march(self, start: jax.Array, forcing: jax.Array, vector: Vector) -> Marched:
         equation, names = self.equation, self.equation.nonlinear_derivatives
         linear = equation.coefficients(equation.domain.low[None], vector)
         symbol = sum(
@@ -42,7 +47,7 @@ class SlabSolver(PeriodicSolver):
         )
         (a, b), (c, d) = _SLOPES / self.dt
         inverse = jnp.array([[d + symbol, -b + 0 * symbol], [-c + 0 * symbol, a + symbol]])
-        inverse /= (a + symbol) * (d + symbol) - b * c
+        inverse /= ((a + symbol) * (d + symbol) - b * c)[None, None]
         slopes = np.array([self.slopes(len(name)) for name in names]).reshape(
             len(names), 1, len(self.k)
         )
@@ -50,26 +55,34 @@ class SlabSolver(PeriodicSolver):
         first = first.reshape(self.points, 2, 2).swapaxes(0, 1).reshape(-1, 2)
 
         def nonlinear(modes: jax.Array, t: jax.Array) -> jax.Array:
-            values = jnp.fft.irfft(slopes * self.points * modes, self.points).reshape(
+            values = jnp.fft.irfft(slopes * self.points * modes[None], self.points).reshape(
                 len(names), len(first)
             )
             term = equation.nonlinear_at(
-                dict(zip(names, values, strict=True)), first + jnp.array([0, t]), vector
+                dict(zip(names, values, strict=True)), first + jnp.array([[0, t]]), vector
             )
             return jnp.fft.rfft(term.reshape(2, -1)) / self.points
 
         def slab(carry: Any, inputs: Any) -> Any:
             (modes, term), (t, source) = carry, inputs
-            right = jnp.pad(source, ((0, 0), (0, len(self.k) - source.shape[1]))) - symbol * modes
+            right = (
+                jnp.pad(source, ((0, 0), (0, len(self.k) - source.shape[1])))
+                - (symbol * modes)[None]
+            )
 
             def rise(term: jax.Array) -> Any:
-                return inverse[:, 0] * (right - term)[0] + inverse[:, 1] * (right - term)[1]
+                return inverse[:, 0] * (right - term)[:1] + inverse[:, 1] * (right - term)[1:]
 
             def solve(state: Any) -> Any:
                 count, _, old, _ = state
-                term = nonlinear(modes + old, t)
+                term = nonlinear(modes[None] + old, t)
                 new = rise(term)
-                return count + 1, _power(new - old) / (_power(modes + new) + 1e-300), new, term
+                return (
+                    count + 1,
+                    _power(new - old) / (_power(modes[None] + new) + 1e-300),
+                    new,
+                    term,
+                )
 
             _, change, head, term = jax.lax.while_loop(
                 lambda state: (state[0] < self.solves) & (state[1] > self.tolerance**2),
@@ -83,7 +96,7 @@ class SlabSolver(PeriodicSolver):
         times = self.time.low + self.dt * np.arange(self.steps)
         carry = (start, jnp.zeros((2, len(self.k)), start.dtype))
         _, (history, changes) = jax.lax.scan(slab, carry, (times, forcing))
-        return history, self.tolerance == 0 or changes.max() <= self.tolerance**2
+        return Marched(history, self.tolerance == 0 or changes.max() <= self.tolerance**2)
 
 
 def _power(modes: jax.Array) -> jax.Array:

@@ -4,9 +4,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from pipbench.problems.statement.symbols import Floats
+from pipbench.problems.statement.symbols import Array, Floats
 
-Table = tuple[Floats, ...]
+Table = tuple[Array, ...]
 """The modes themselves; or a core, the first axis's basis and the second's."""
 
 

@@ -7,13 +7,15 @@ from pipbench.methods.numerics.body import Body, per_axis
 from pipbench.methods.numerics.collocation import Collocation
 from pipbench.methods.numerics.head import Head, Lambdas
 from pipbench.methods.numerics.warp import Warp
+from pipbench.problems.geometry.domain import tensor_points
 from pipbench.problems.statement.equation import Equation
 from pipbench.problems.statement.symbols import Floats
 
 
 def layer_centres(equation: Equation, labels: Floats) -> Floats:
     """Where on each axis, scaled to [-1, 1], the labels bend most. The middle, without labels."""
-    fields, centres = labels.reshape(len(labels), *equation.domain.shape), []
+    fields, centres = np.zeros((len(labels), *equation.domain.shape)), []
+    fields[:, equation.domain.grid_mask] = labels[..., 0] if equation.is_system else labels
     for axis, size in enumerate(equation.domain.shape, start=1):
         bends = np.moveaxis(np.diff(fields, 2, axis=axis), axis, -1) ** 4
         weights = bends.sum(axis=tuple(range(bends.ndim - 1)))
@@ -36,7 +38,8 @@ class WideBody:
                 if axis.name != "t":  # Unweighted, the layer's huge residuals would drown the rest.
                     np.moveaxis(weights, number, -1)[...] *= np.gradient(nodes[number], even)
         self.head = Head(equation, settings, Collocation.over(equation, nodes))
-        self.lambdas = Lambdas(weights.ravel(), settings.ridge)
+        inside = equation.domain.contains(tensor_points(nodes))
+        self.lambdas = Lambdas(weights.ravel()[inside], settings.ridge)
 
     @staticmethod
     def check(equation: Equation, settings: PilNewtonSettings) -> list[tuple[float, ...]]:

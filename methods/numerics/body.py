@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
-from typing import Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 import flax.linen as nn
 import jax
@@ -17,10 +17,11 @@ from pipbench.methods.contract.settings import setting
 from pipbench.methods.numerics.activations import ACTIVATIONS
 from pipbench.methods.numerics.warp import Warp
 from pipbench.problems.statement.equation import Equation
-from pipbench.problems.statement.symbols import Array, Jet
+from pipbench.problems.statement.symbols import Array
 
 Weights: TypeAlias = Any
-Features: TypeAlias = Callable[[Array, Sequence[str]], Jet]
+BodyJet: TypeAlias = dict[str, Annotated[jax.Array, "features points"]]
+Features: TypeAlias = Callable[[Array, Sequence[str]], BodyJet]
 """Maps (m, d) points and names of derivatives to arrays of shape (features, m)."""
 
 
@@ -83,12 +84,12 @@ class Body(nn.Module):
         return partial(self.apply, weights)  # type: ignore[return-value]
 
     @nn.compact
-    def __call__(self, inputs: Array, derivatives: Sequence[str] = ("",)) -> Jet:
+    def __call__(self, inputs: Array, derivatives: Sequence[str] = ("",)) -> BodyJet:
         """Computes in the precision of `inputs`."""
         dtype = inputs.dtype
         names = {part for name in derivatives for part in _parts(name)}
         low, high = np.array(self.low, dtype), np.array(self.high, dtype)
-        scaled = jnp.asarray((2 * inputs - (low + high)) / (high - low)).T
+        scaled = jnp.asarray((2 * inputs - (low + high)[None]) / (high - low)[None]).T
         hidden, stretch = {"": scaled}, np.diag(2 / (high - low))[..., None]
         for axis, letter in enumerate(self.letters):
             if self.warps:
@@ -96,7 +97,7 @@ class Body(nn.Module):
                 value, *slopes = self.warps[axis].derivatives(scaled[axis], orders)
                 hidden[""] = hidden[""].at[axis].set(value)
                 for order, slope in enumerate(slopes, start=1):
-                    hidden[letter * order] = stretch[axis] ** order * slope
+                    hidden[letter * order] = stretch[axis] ** order * slope[None]
             elif letter in names:
                 hidden[letter] = jnp.asarray(stretch[axis])
 
@@ -118,17 +119,19 @@ class Body(nn.Module):
 
 
 def _uniform(limit: Any, key: jax.Array, shape: tuple[int, int]) -> jax.Array:
-    return jnp.asarray(limit * jax.random.uniform(key, shape, jnp.float64, -1, 1))
+    return jnp.asarray(
+        np.reshape(limit, (1, -1)) * jax.random.uniform(key, shape, jnp.float64, -1, 1)
+    )
 
 
 def _product(kernel: jax.Array, inputs: jax.Array) -> jax.Array:
     if len(inputs) > 3:
         return kernel @ inputs
     # So few terms are cheaper fused into the activation than as a matrix product.
-    return jnp.asarray(sum(kernel[:, i, None] * row for i, row in enumerate(inputs)))
+    return jnp.asarray(sum(kernel[:, i, None] * row[None] for i, row in enumerate(inputs)))
 
 
-def _activate(activation: str, z: Jet, names: set[str]) -> Jet:
+def _activate(activation: str, z: BodyJet, names: set[str]) -> BodyJet:
     """Faa di Bruno's formula. A derivative that is missing from `z` is zero."""
     slopes = ACTIVATIONS[activation](z[""], max(map(len, names)))
     return {

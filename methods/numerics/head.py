@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -10,12 +10,22 @@ import numpy as np
 
 from pipbench.methods.contract.settings import setting
 from pipbench.methods.numerics import ridge
-from pipbench.methods.numerics.collocation import Basis, Collocation, CollocationSettings, combine
+from pipbench.methods.numerics.blocks import Table
+from pipbench.methods.numerics.collocation import (
+    Basis,
+    Collocation,
+    CollocationSettings,
+    applied,
+    combine,
+)
 from pipbench.problems.statement.equation import Equation
-from pipbench.problems.statement.symbols import Array, Jet
+from pipbench.problems.statement.symbols import Coefficients, Jet, PerEquation, Vector
 
-LinearSolve: TypeAlias = Callable[[Jet, jax.Array], jax.Array]
-"""Maps an operator's coefficients, and the unweighted right-hand side of all rows, to a head."""
+HeadWeights: TypeAlias = Annotated[jax.Array, "weights"]
+Rows: TypeAlias = Annotated[jax.Array, "weights rows"]
+RightSide: TypeAlias = Annotated[jax.Array, "rows"]
+LinearSolve: TypeAlias = Callable[[Coefficients, RightSide, Vector], HeadWeights]
+"""From an operator's coefficients, the unweighted right-hand side, and the instance."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,8 +38,11 @@ class HeadSettings(CollocationSettings):
     )
 
     def varied(self, equation: Equation) -> list[str]:
-        """What the nonlinear part is expanded in. Lagging is Newton with u itself frozen."""
-        newton = self.linearisation == "newton"
+        """What the nonlinear part is expanded in. Lagging is Newton with u itself frozen.
+
+        Only one unknown is ever lagged: a system gets Newton across all its unknowns.
+        """
+        newton = self.linearisation == "newton" or equation.is_system
         return [name for name in equation.nonlinear_derivatives if name or newton]
 
     def fixes_operator(self, equation: Equation) -> bool:
@@ -38,58 +51,70 @@ class HeadSettings(CollocationSettings):
 
 
 class Lambdas(NamedTuple):
-    """The weight of the equation's rows (one, or one each; conditions have 1), and the ridge."""
+    """The weight of the equations' rows (one, or one each; conditions have 1), and the ridge."""
 
     pde: Any
     ridge: Any
+
+
+class Factored(NamedTuple):
+    rows: Rows
+    factor: ridge.Factor
 
 
 class Head:
     def __init__(
         self, equation: Equation, settings: HeadSettings, collocation: Collocation | None = None
     ) -> None:
-        self.equation = equation
-        self.settings = settings
+        self.equation, self.terms, self.settings = equation, equation.terms, settings
         self.collocation = collocation or Collocation.of(equation, settings)
         self.points = self.collocation.points
         self.operator_is_fixed = settings.fixes_operator(equation)
 
     def solve_bytes(self, features: int) -> float:
         """The working memory of one solve that factors its own matrix."""
-        return 32.0 * features * (len(self.points) + features)
+        return 32.0 * self.terms.count**2 * features * (len(self.points) + features)
 
-    def rows(self, basis: Basis, coefficients: Jet, lambdas: Lambdas) -> jax.Array:
-        weighted = {name: lambdas.pde * value for name, value in coefficients.items()}
-        return jnp.hstack([combine(weighted, basis.interior), basis.conditions])
+    def rows(
+        self, basis: Basis, coefficients: Coefficients, lambdas: Lambdas, vector: Vector
+    ) -> Rows:
+        weights = self._equation_weights(lambdas)[:, None]
+        inside = combine({name: weights * c for name, c in coefficients.items()}, basis.interior)
+        return jnp.hstack([inside, self.collocation.condition_rows(basis.conditions, vector)])
 
-    def weighted(self, right: jax.Array, lambdas: Lambdas) -> jax.Array:
-        count = len(self.points)
-        weights = jnp.broadcast_to(lambdas.pde, count)
-        return jnp.concatenate([weights, jnp.ones(right.shape[-1] - count)]) * right
+    def row_weights(self, lambdas: Lambdas) -> RightSide:
+        ends = self.collocation.row_ends()
+        return jnp.concatenate(
+            [self._equation_weights(lambdas).ravel(), jnp.ones(ends[-1] - ends[0])]
+        )
 
-    def fixed_factor(self, basis: Basis, lambdas: Lambdas) -> tuple[jax.Array, ridge.Factor]:
-        """The rows of a linear part that no parameter changes, and their factorisation."""
-        coefficients = self.equation.coefficients(self.points, self.equation.space.low)
-        rows = self.rows(basis, coefficients, lambdas)
-        return rows, ridge.factorise(rows, lambdas.ridge, self.settings.factorisation)
+    def fixed_factor(self, basis: Basis, lambdas: Lambdas) -> Factored:
+        """Of a linear part that no parameter changes."""
+        vector = self.equation.space.low
+        rows = self.rows(basis, self.terms.coefficients(self.points, vector), lambdas, vector)
+        return Factored(rows, ridge.factorise(rows, lambdas.ridge, self.settings.factorisation))
 
-    def unexplained(self, right: jax.Array, lambdas: Lambdas, projected: jax.Array) -> jax.Array:
-        """The share of a right-hand side that its projection misses, by Pythagoras, to 1e-7."""
-        size = jnp.sum(self.weighted(right, lambdas) ** 2)
+    def unexplained(self, right: RightSide, lambdas: Lambdas, projected: jax.Array) -> jax.Array:
+        """The share of a right-hand side that its orthogonal projection misses.
+
+        It comes from the difference of their squared lengths, so rounding hides a share under 1e-7.
+        """
+        size = jnp.sum((self.row_weights(lambdas) * right) ** 2)
         return jnp.sqrt(jnp.abs(size - jnp.sum(projected**2)) / (size + 1e-300))
 
     def linear_solve(
-        self, basis: Basis, lambdas: Lambdas, factored: tuple[jax.Array, ridge.Factor] | None = None
+        self, basis: Basis, lambdas: Lambdas, factored: Factored | None = None
     ) -> LinearSolve:
         """Uses `factored`, from `fixed_factor`; or factors here, if an iteration can reuse that."""
+        weights = self.row_weights(lambdas)
         if factored or (self.operator_is_fixed and self.equation.nonlinear):
             rows, factor = factored or self.fixed_factor(basis, lambdas)
-            return lambda _, right: ridge.solve_factored(
-                factor, rows, self.weighted(right, lambdas), lambdas.ridge
+            return lambda _, right, vector: ridge.solve_factored(
+                factor, rows, weights * right, lambdas.ridge
             )
-        return lambda coefficients, right: ridge.solve(
-            self.rows(basis, coefficients, lambdas),
-            self.weighted(right, lambdas),
+        return lambda coefficients, right, vector: ridge.solve(
+            self.rows(basis, coefficients, lambdas, vector),
+            weights * right,
             lambdas.ridge,
             self.settings.factorisation,
         )
@@ -97,35 +122,30 @@ class Head:
     def solve(
         self,
         linear_solve: LinearSolve,
-        interior: Jet,
-        vector: Array,
+        interior: dict[str, Table],
+        vector: Vector,
         unrolled: bool = False,
         guess: Jet | None = None,
-    ) -> tuple[jax.Array, Any]:
+    ) -> tuple[HeadWeights, Any]:
         """One instance's head, and whether its iteration settled.
 
         `unrolled` makes every solve whatever the tolerance, so that it can be differentiated.
         """
-        equation, settings = self.equation, self.settings
-        linear = equation.coefficients(self.points, vector)
-        source, targets = self.collocation.source(vector), self.collocation.targets(vector)
-        if equation.nonlinear is None:
-            return linear_solve(linear, jnp.concatenate([source, targets])), True
+        settings, collocation = self.settings, self.collocation
+        linear = self.terms.coefficients(self.points, vector)
+        source, targets = collocation.source(vector), collocation.targets(vector)
+        if self.equation.nonlinear is None:
+            return linear_solve(linear, jnp.concatenate([source.ravel(), targets]), vector), True
 
         def step(carry: Any) -> Any:
             count, _, _, old = carry
             coefficients, right = self.linearised(linear, source, old, vector)
-            head = linear_solve(coefficients, jnp.concatenate([right, targets]))
-            new = {name: head @ interior[name] for name in old}
+            head = linear_solve(coefficients, jnp.concatenate([right.ravel(), targets]), vector)
+            new = collocation.jet(head, {name: interior[name] for name in old})
             moved, size = jax.lax.stop_gradient((new[""] - old[""], new[""]))
             return count + 1, jnp.linalg.norm(moved) / (jnp.linalg.norm(size) + 1e-300), head, new
 
-        start = (
-            0,
-            jnp.inf,
-            jnp.zeros(len(interior[""])),
-            guess or self.collocation.first_guess(vector),
-        )
+        start = (0, jnp.inf, jnp.zeros(len(interior[""])), guess or collocation.first_guess(vector))
         if unrolled or settings.tolerance == 0:
             return jax.lax.fori_loop(0, settings.solves, lambda _, c: step(c), start)[2], True
         _, change, head, _ = jax.lax.while_loop(
@@ -136,33 +156,39 @@ class Head:
         # An iteration may stall at rounding error just short of its tolerance, and still be good.
         return head, change <= max(settings.tolerance, min(settings.tolerance**0.5, 1e-4))
 
-    def misfit(self, basis: Basis, lambdas: Lambdas, head: jax.Array, vector: Array) -> jax.Array:
+    def misfit(
+        self, basis: Basis, lambdas: Lambdas, head: HeadWeights, vector: Vector
+    ) -> jax.Array:
         """The true residual of the equation or of the conditions, whichever is relatively larger.
 
         They are judged apart, since least squares may give up one entirely to satisfy the other.
         """
-        equation, collocation, weight = self.equation, self.collocation, lambdas.pde
-        jet = {name: head @ features for name, features in basis.interior.items()}
-        linear, level = equation.coefficients(self.points, vector), jnp.mean(jet[""] ** 2)
-        residual = sum(c * jet[name] for name, c in linear.items()) - collocation.source(vector)
-        residual += equation.nonlinear_at(jet, self.points, vector)
+        collocation, weights = self.collocation, self._equation_weights(lambdas)
+        jet, reach = collocation.jet(head, basis.interior), self.equation.domain.reach
+        linear, level = self.terms.coefficients(self.points, vector), jnp.mean(jet[""] ** 2)
+        residual = applied(linear, jet) - collocation.source(vector)
+        residual += self.terms.nonlinear(jet, self.points, vector)
         # The second part keeps the scale from vanishing where u is flat.
-        reach = equation.domain.reach
-        terms = sum(c**2 * (jet[n] ** 2 + level / reach(n) ** 2) for n, c in linear.items())
-        inside = jnp.sum((weight * residual) ** 2) / (jnp.sum(weight**2 * terms) + 1e-300)
-        faces = zip(equation.faces, collocation.face_points, strict=True)
-        lengths = np.concatenate([np.full(len(at), reach(face.derivative)) for face, at in faces])
-        misses = (head @ basis.conditions - collocation.targets(vector)) * lengths
+        squares = {name: jet[name] ** 2 + level / reach(name) ** 2 for name in linear}
+        sizes = applied({name: c**2 for name, c in linear.items()}, squares)
+        inside = jnp.sum((weights * residual) ** 2) / (jnp.sum(weights**2 * sizes) + 1e-300)
+        faces = zip(self.equation.faces, collocation.sites, strict=True)
+        lengths = [np.full(len(at.points), reach(face.derivative or "")) for face, at in faces]
+        left = head @ collocation.condition_rows(basis.conditions, vector)
+        misses = (left - collocation.targets(vector)) * np.concatenate(lengths)
         return jnp.sqrt(jnp.maximum(inside, jnp.mean(misses**2) / (level + 1e-300)))
 
     def linearised(
-        self, linear: Jet, source: jax.Array, old: Jet, vector: Array
-    ) -> tuple[Jet, jax.Array]:
+        self, linear: Coefficients, source: PerEquation, old: Jet, vector: Vector
+    ) -> tuple[Coefficients, PerEquation]:
         """The equation's coefficients and source, with its nonlinear part expanded at `old`."""
         coefficients = dict(linear)
-        right = source - self.equation.nonlinear_at(old, self.points, vector)
-        partials = self.equation.nonlinear_partials(old, self.points, vector)
+        right = source - self.terms.nonlinear(old, self.points, vector)
+        partials = self.terms.nonlinear_partials(old, self.points, vector)
         for name in self.settings.varied(self.equation):
             coefficients[name] = coefficients.get(name, 0.0) + partials[name]
-            right += partials[name] * old[name]
+            right = right + applied({name: partials[name]}, old)
         return coefficients, right
+
+    def _equation_weights(self, lambdas: Lambdas) -> PerEquation:
+        return jnp.broadcast_to(lambdas.pde, (self.terms.count, len(self.points)))

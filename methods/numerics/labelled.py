@@ -14,6 +14,7 @@ from pipbench.core.progress import progress
 from pipbench.methods.contract.method import Task
 from pipbench.methods.contract.settings import setting
 from pipbench.methods.contract.solver import Learned
+from pipbench.methods.numerics.blocks import for_scoring
 from pipbench.methods.numerics.body import Body, Features, Weights
 from pipbench.methods.numerics.head import Head, HeadSettings, Lambdas
 from pipbench.problems.statement.symbols import Array
@@ -52,7 +53,9 @@ def label_errors(
         return jnp.where(settled, weights, jnp.nan)
 
     heads = jax.vmap(one)(vectors) if head.operator_is_fixed else jax.lax.map(one, vectors)
-    misses = heads @ features(head.equation.domain.grid, [""])[""] - labels
+    table = for_scoring(head.equation, features(head.equation.domain.grid, [""])[""])
+    labels = labels.reshape(len(labels), -1)
+    misses = heads @ table - labels
     return jnp.asarray(jnp.linalg.norm(misses, axis=1) / jnp.linalg.norm(labels, axis=1))
 
 
@@ -72,7 +75,7 @@ def search_lambdas(
     ]
     solved = np.isfinite(np.array(scores))
     if not solved.any():
-        raise SolveError("No pair of lambdas solves any labelled instance.")
+        raise SolveError("No pair of lambdas solves any labelled instance; raise `solves`.")
     means = np.where(solved, scores, 1.0).mean(axis=1)
     body, lambdas = candidates[int(np.argmin(np.where(solved.any(axis=1), means, np.inf)))]
     return {"body": body, "lambdas": lambdas._asdict()}

@@ -21,5 +21,6 @@ def collocation_bytes(
 ) -> float:
     """The body with its derivatives, and the rows and factors of `kept_solves` linear solves."""
     points, size = collocation.count(equation), sum(body.widths)
-    solves = 8.0 * (kept_solves + 2) * size * (points + 2 * size)
+    blocks = len(equation.unknowns) ** 2
+    solves = 8.0 * blocks * (kept_solves + 2) * size * (points + 2 * size)
     return body_bytes(equation, body, points * (len(equation.derivatives) + 1)) + solves

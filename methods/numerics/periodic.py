@@ -2,44 +2,58 @@
 
 import math
 from abc import abstractmethod
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from scipy.fft import dct
 
-from pipbench.methods.contract.compiled import CompiledSolver, Outcome
+from pipbench.methods.contract.kernel import Computed, Kernel, Scored, Status, first_failure
 from pipbench.methods.numerics import chebyshev
 from pipbench.methods.numerics.activations import sincos
-from pipbench.methods.numerics.head_solver import UNSETTLED
 from pipbench.methods.numerics.structure import probes
 from pipbench.problems.geometry.domain import tensor_points
+from pipbench.problems.geometry.polynomials import vandermonde
 from pipbench.problems.statement.equation import Equation
-from pipbench.problems.statement.symbols import Array, Floats
+from pipbench.problems.statement.symbols import Array, Floats, Points, Vector
 
 LEAST_SAMPLES = (32, 16)
 MOST_SAMPLES_IN_TIME = 256
 STENCIL = 6
+LARGEST_TAIL, LARGEST_STEP_ERROR = 3e-2, 0.1
 
 
-class PeriodicSolver(CompiledSolver):
+class PeriodicState(NamedTuple):
+    """What turns a history of modes into values on the grid."""
+
+    waves: Annotated[jax.Array, "2*modes positions"]
+    steps: Annotated[jax.Array, "times stencil"]
+    weights: Annotated[jax.Array, "times stencil"]
+
+
+class Marched(NamedTuple):
+    modes: Annotated[jax.Array, "steps modes"]
+    settled: Any = True
+    step_error: Any = 0.0
+    """The estimated error of all the time steps together, as a length of modes."""
+
+
+class PeriodicKernel(Kernel[PeriodicState]):
     """Marches the modes of a solution that is periodic in x, and interpolates between steps."""
 
-    outcomes: ClassVar = UNSETTLED | {
-        2: chebyshev.UNRESOLVED,
-        3: Outcome("the source varies too fast for its samples"),
-    }
     stages: ClassVar[tuple[float, ...]]
     """The parts of a step at which `march` needs the source."""
-    largest_tail = 3e-2
 
     def __init__(self, equation: Equation, points: int, steps: int) -> None:
-        super().__init__(equation)
-        self.space, self.time = equation.axes
+        self.equation, (self.space, self.time) = equation, equation.axes
         self.points, self.steps, self.dt = points, steps, self.time.length / steps
         self.k = 2 * np.pi / self.space.length * np.arange(points // 2 + 1)
-        self.bytes_per_instance = 2.0 * points * steps
+        self.samples = (0, 0) if equation.source == 0 else self._samples_needed()
+
+    @property
+    def bytes_per_instance(self) -> float:
+        return 2.0 * self.points * self.steps
 
     def slopes(self, order: int) -> Any:
         """What a derivative multiplies each mode by. Odd ones of the last cosine are zero."""
@@ -50,7 +64,8 @@ class PeriodicSolver(CompiledSolver):
         """In x and t, to catch the source. Evaluating it at every step costs more than a solve."""
         nodes = [self.positions(self.points), chebyshev.nodes(self.time, MOST_SAMPLES_IN_TIME)]
         sample = jax.jit(jax.vmap(lambda vector: self.equation.source_over(nodes, vector)))
-        values = np.asarray(sample(probes(self.equation)))
+        with jax.enable_x64(True):
+            values = np.asarray(sample(probes(self.equation)))
         sizes = np.abs(np.fft.rfft(dct(values, 1, axis=2), axis=1))
         _, k, degree = np.nonzero(sizes >= 1e-10 * sizes.max())
         across = min(max(2 * int(k.max(initial=0)) + 8, LEAST_SAMPLES[0]), self.points)
@@ -58,10 +73,11 @@ class PeriodicSolver(CompiledSolver):
             max(int(degree.max(initial=0)) + 4, LEAST_SAMPLES[1]), MOST_SAMPLES_IN_TIME
         )
 
-    def prepare(self) -> Any:
-        if self.equation.source != 0:
-            self.samples = self._samples_needed()
-        return jax.jit(lambda: (self._waves(self.space.nodes), self._stencils(self.time.nodes)))()
+    def init(self) -> PeriodicState:
+        def tabulate() -> tuple[jax.Array, ...]:
+            return self._waves(self.space.nodes), *self._stencils(self.time.nodes)
+
+        return PeriodicState(*jax.jit(tabulate)())
 
     def positions(self, count: int) -> Floats:
         return self.space.low + self.space.length * np.arange(count) / count
@@ -81,9 +97,9 @@ class PeriodicSolver(CompiledSolver):
             math.prod((place - first - j) / (i - j) for j in range(STENCIL) if j != i)
             for i in range(STENCIL)
         ]
-        return first.astype(int)[:, None] + np.arange(STENCIL), jnp.stack(weights, axis=1)
+        return first.astype(int)[:, None] + np.arange(STENCIL)[None], jnp.stack(weights, axis=1)
 
-    def _forcing(self, vector: jax.Array) -> tuple[Any, Any]:
+    def _forcing(self, vector: Vector) -> tuple[Any, Any]:
         """The source's low modes at every stage, and whether its samples caught all of it."""
         if self.equation.source == 0:
             return jnp.zeros((self.steps * len(self.stages), 0)), True
@@ -96,42 +112,43 @@ class PeriodicSolver(CompiledSolver):
         spots = np.random.RandomState(0).uniform(domain.low, domain.high, (8, 2))
         waves = np.exp(1j * np.outer(spots[:, 0] - self.space.low, self.k[: modes.shape[1]]))
         waves[:, 1:] *= 2
-        guess = (chebyshev.vandermonde(self.time, along, spots[:, 1]) @ modes * waves).real.sum(1)
+        guess = (vandermonde(self.time, along, spots[:, 1]) @ modes * waves).real.sum(1)
         miss = jnp.abs(guess - self.equation.source_at(spots, vector)).max()
-        return chebyshev.vandermonde(self.time, along, times) @ modes, miss <= 1e-6 * jnp.abs(
-            samples
-        ).max()
+        return vandermonde(self.time, along, times) @ modes, miss <= 1e-6 * jnp.abs(samples).max()
 
     @abstractmethod
     def march(
-        self, start: jax.Array, forcing: jax.Array, vector: jax.Array
-    ) -> tuple[jax.Array, Any]:
-        """The modes after each step, and whether every step's iteration settled.
+        self,
+        start: Annotated[jax.Array, "modes"],
+        forcing: Annotated[jax.Array, "steps stages low_modes"],
+        vector: Vector,
+    ) -> Marched: ...
 
-        `forcing` has the source's modes at `stages` of each step: (steps, stages, low modes).
-        """
-
-    def coefficients(self, state: Any, vector: jax.Array) -> tuple[Any, Any]:
+    def compute(self, state: PeriodicState, vector: Vector) -> Computed:
         face = next(face for face in self.equation.faces if face.axis == 1)
         line = tensor_points([self.positions(self.points), np.zeros(1)])
         start = jnp.fft.rfft(self.equation.target_at(face, line, vector), norm="forward")
         forcing, caught = self._forcing(vector)
-        later, settled = self.march(
+        marched = self.march(
             start, forcing.reshape(self.steps, len(self.stages), forcing.shape[1]), vector
         )
-        modes = jnp.vstack([start, later])
+        modes = jnp.vstack([start, marched.modes])
         size = jnp.abs(modes[:: max(1, self.steps // 16)])
-        resolved = size[:, -4:].max() <= self.largest_tail * size.max()
-        return modes, jnp.select(
-            [~jnp.asarray(settled), ~jnp.asarray(caught), ~resolved], [1, 3, 2], 0
+        tail = size[:, -4:].max() / (size.max() + 1e-300)
+        step_error = marched.step_error / (jnp.linalg.norm(size, axis=1).max() + 1e-300)
+        status = first_failure(
+            (marched.settled, Status.UNSETTLED),
+            (caught, Status.FAST_SOURCE),
+            (tail <= LARGEST_TAIL, Status.UNRESOLVED),
+            (step_error <= LARGEST_STEP_ERROR, Status.LONG_STEP),
         )
+        return Computed(modes, status, jnp.maximum(tail, step_error))
 
-    def on_grid(self, state: Any, coefficients: jax.Array) -> jax.Array:
-        waves, (steps, weights) = state
-        frames = (coefficients[steps] * weights[..., None]).sum(axis=1)
-        return jnp.ravel((jnp.hstack([frames.real, frames.imag]) @ waves).T)
+    def on_grid(self, state: PeriodicState, solution: jax.Array) -> Scored:
+        frames = (solution[state.steps] * state.weights[..., None]).sum(axis=1)
+        return jnp.ravel((jnp.hstack([frames.real, frames.imag]) @ state.waves).T)
 
-    def at(self, state: Any, coefficients: jax.Array, points: Array) -> jax.Array:
+    def at(self, state: PeriodicState, solution: jax.Array, points: Points) -> Scored:
         steps, weights = self._stencils(points[:, 1])
-        every_step = jnp.hstack([coefficients.real, coefficients.imag]) @ self._waves(points[:, 0])
+        every_step = jnp.hstack([solution.real, solution.imag]) @ self._waves(points[:, 0])
         return (every_step[steps, np.arange(len(points))[:, None]] * weights).sum(axis=1)

@@ -7,6 +7,14 @@ from pipbench.problems.statement.equation import Equation
 from pipbench.problems.statement.symbols import Floats
 
 
+def is_plain(equation: Equation) -> bool:
+    """One unknown on a box, each of whose conditions is one derivative along an axis at its end."""
+    is_simple = all(
+        face.derivative is not None and face.axis is not None for face in equation.faces
+    )
+    return is_simple and not (equation.is_system or equation.region)
+
+
 def probes(equation: Equation) -> Floats:
     """Instances on which to test a structure: both corners of the ranges, and draws between."""
     return np.vstack([equation.space.low, equation.space.high, equation.space.sample(16, 0)])
@@ -30,7 +38,7 @@ def constant_coefficients(equation: Equation) -> dict[str, Floats] | None:
 
 def is_evolution(equation: Equation) -> bool:
     """Whether it is u_t + (constant coefficients in x) + nonlinear(u, u_x...) = h, from a state."""
-    if len(equation.axes) != 2 or equation.axes[1].name != "t":
+    if not is_plain(equation) or len(equation.axes) != 2 or equation.axes[1].name != "t":
         return False
     initial = [(f.coordinate, f.derivative, f.opposite) for f in equation.faces if f.axis == 1]
     return (

@@ -16,6 +16,7 @@ from pipbench.methods.contract.method import Task
 from pipbench.methods.contract.settings import setting
 
 REPORTS = 100
+ADVICE = "lower `learning_rate`"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,9 +70,9 @@ def train(
         losses.append(float(total) / (stop - start))
         task.curve.append((stop, losses[-1]))
         if not np.isfinite(losses[-1]):
-            raise SolveError(f"Training diverged: the loss is not finite by step {stop}.")
+            raise SolveError(f"Training diverged: the loss is not finite by step {stop}; {ADVICE}.")
     if min(losses[-3:]) > max(100 * losses[0], 1e-3):
         raise SolveError(
-            f"Training diverged: the loss rose from {losses[0]:.2g} to {losses[-1]:.2g}."
+            f"Training diverged: the loss rose from {losses[0]:.2g} to {losses[-1]:.2g}; {ADVICE}."
         )
     return weights

@@ -1,23 +1,28 @@
 """The data-driven baseline of Wong et al. (section II-B): an MLP from (point, parameters) to u.
 
 It never sees the equation, so it can only interpolate between its labels.
+
+It never sees the equation, so it is unsuitable with few labels or outside their range.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
-from pipbench.methods.contract.compiled import CompiledSolver
-from pipbench.methods.contract.method import Saveable, Task, tuned_defaults
+from pipbench.methods.contract.compiled import Compiled
+from pipbench.methods.contract.kernel import Computed, Kernel, Scored
+from pipbench.methods.contract.method import EVERY_KIND, Saveable, Task, tuned_defaults
 from pipbench.methods.contract.settings import like, setting
 from pipbench.methods.contract.solver import Learned, Solver
+from pipbench.methods.numerics.blocks import scored_values
 from pipbench.methods.numerics.body import Body, BodySettings, Features, Weights
 from pipbench.methods.numerics.memory import body_bytes
 from pipbench.methods.numerics.training import TrainingSettings, train
 from pipbench.problems.statement.equation import Equation
-from pipbench.problems.statement.symbols import Array
+from pipbench.problems.statement.symbols import Array, Points, Vector
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,49 +57,59 @@ def instance_features(body: Body, weights: Weights, vector: Array) -> Features:
 def train_mlp(task: Task[Any], body: Body) -> Weights:
     """Mean squared error on random labelled values, in float32, which is ample for it."""
     body_key, batch_key = jax.random.split(task.key)
-    scale = float(task.labels.std()) or 1.0
+    labels = task.labels.reshape(len(task.labels), len(task.grid), -1)
+    scales = np.where(spreads := labels.std(axis=(0, 1)), spreads, 1.0)
 
     def loss(weights: Weights, key: jax.Array, data: Any) -> jax.Array:
         grid, vectors, labels = data
-        picks = jax.random.randint(key, (task.settings.batch,), 0, labels.size)
+        picks = jax.random.randint(key, (task.settings.batch,), 0, len(labels) * len(grid))
         instance, point = jnp.divmod(picks, len(grid))
         hidden = body.features(weights["body"])(jnp.hstack([grid[point], vectors[instance]]), [""])
-        return jnp.mean(
-            (weights["head"].astype("float32") @ hidden[""] - labels[instance, point]) ** 2
-        )
+        values = weights["head"].astype("float32") @ hidden[""]
+        return jnp.mean((values - labels[instance, point].T) ** 2)
 
-    weights = {"body": body.initial(body_key), "head": jnp.zeros(body.size)}
-    data = [array.astype("float32") for array in (task.grid, task.vectors, task.labels / scale)]
+    weights = {"body": body.initial(body_key), "head": jnp.zeros((len(scales), body.size))}
+    data = [array.astype("float32") for array in (task.grid, task.vectors, labels / scales)]
     weights = train(task, loss, weights, data, batch_key)
-    return weights | {"head": weights["head"] * scale}
+    head = np.zeros((len(task.equation.unknowns), body.size))
+    head[task.equation.scored_numbers] = np.asarray(weights["head"]) * scales[:, None]
+    return weights | {"head": head.ravel()}
 
 
-class MlpSolver(CompiledSolver):
+class MlpSolution(NamedTuple):
+    vector: Vector
+    head: Annotated[jax.Array, "weights"]
+
+
+class MlpKernel(Kernel[Weights]):
     def __init__(self, equation: Equation, body: Body, weights: Weights) -> None:
-        super().__init__(equation)
-        self.body, self.weights = body, weights
-        self.bytes_per_instance = 16.0 * max(body.settings.widths) * len(equation.domain.grid)
+        self.equation, self.body, self.weights = equation, body, weights
 
-    def prepare(self) -> Weights:
+    @property
+    def bytes_per_instance(self) -> float:
+        return 16.0 * max(self.body.settings.widths) * len(self.equation.domain.grid)
+
+    def init(self) -> Weights:
         return self.weights
 
-    def coefficients(self, state: Weights, vector: jax.Array) -> tuple[Any, Any]:
-        return (vector, state["head"]), 0
+    def compute(self, state: Weights, vector: Vector) -> Computed:
+        return Computed(MlpSolution(vector, state["head"]))
 
-    def at(self, state: Weights, coefficients: Any, points: Array) -> jax.Array:
-        vector, head = coefficients
-        return jnp.asarray(head @ instance_features(self.body, state, vector)(points, [""])[""])
+    def at(self, state: Weights, solution: MlpSolution, points: Points) -> Scored:
+        table = instance_features(self.body, state, solution.vector)(points, [""])[""]
+        return scored_values(self.equation, solution.head, table)
 
 
 class Mlp(Saveable):
     Settings = MlpSettings
     tuned = tuned_defaults("mlp")
+    handles = EVERY_KIND
 
     def learn(self, task: Task[MlpSettings]) -> Learned:
         return dict(train_mlp(task, mlp_body(task.equation, task.settings)))
 
     def build(self, equation: Equation, settings: MlpSettings, learned: Learned) -> Solver:
-        return MlpSolver(equation, mlp_body(equation, settings), learned)
+        return Compiled(MlpKernel(equation, mlp_body(equation, settings), learned))
 
     def memory(self, equation: Equation, settings: MlpSettings, k: int) -> float:
         return body_bytes(equation, settings, settings.batch)

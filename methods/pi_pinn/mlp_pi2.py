@@ -1,32 +1,36 @@
 """MLP+[Pi]^2 (Wong et al., section II-B): a closed-form head on the MLP's last hidden layer.
 
 The parameters are among the MLP's inputs, so the features and their factorisation are new for
-every instance.
+every instance. It is unsuitable where that one narrow layer cannot hold the solution, as over a
+long time.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import jax
-import jax.numpy as jnp
 
-from pipbench.methods.contract.method import Saveable, Task, tuned_defaults
+from pipbench.methods.contract.compiled import Compiled
+from pipbench.methods.contract.kernel import Computed, Status, first_failure
+from pipbench.methods.contract.method import EVERY_KIND, Saveable, Task, tuned_defaults
 from pipbench.methods.contract.solver import Learned, Solver
 from pipbench.methods.numerics.body import Body, Weights
 from pipbench.methods.numerics.head import Head, Lambdas
-from pipbench.methods.numerics.head_solver import UNSETTLED
+from pipbench.methods.numerics.head_kernels import ADVICE
 from pipbench.methods.numerics.labelled import SearchSettings, label_errors, search_lambdas
 from pipbench.methods.numerics.memory import body_bytes, collocation_bytes
 from pipbench.methods.pi_pinn.mlp import (
     Mlp,
+    MlpKernel,
     MlpSettings,
-    MlpSolver,
+    MlpSolution,
     instance_features,
     mlp_body,
     train_mlp,
 )
 from pipbench.problems.statement.equation import Equation
-from pipbench.problems.statement.symbols import Array
+from pipbench.problems.statement.symbols import Array, Vector
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,24 +38,30 @@ class MlpPi2Settings(MlpSettings, SearchSettings):
     pass
 
 
-class MlpPi2Solver(MlpSolver):
-    outcomes: ClassVar = UNSETTLED
-
+class MlpPi2Kernel(MlpKernel):
     def __init__(self, head: Head, body: Body, weights: Weights, lambdas: Lambdas) -> None:
         super().__init__(head.equation, body, weights)
         self.head, self.lambdas = head, lambdas
-        self.bytes_per_instance += 2 * head.solve_bytes(body.size)
 
-    def coefficients(self, state: Weights, vector: jax.Array) -> tuple[Any, Any]:
+    @property
+    def bytes_per_instance(self) -> float:
+        return super().bytes_per_instance + 2 * self.head.solve_bytes(self.body.size)
+
+    @property
+    def advice(self) -> Mapping[Status, str]:
+        return ADVICE
+
+    def compute(self, state: Weights, vector: Vector) -> Computed:
         basis = self.head.collocation.basis(instance_features(self.body, state, vector))
         linear_solve = self.head.linear_solve(basis, self.lambdas)
         head, settled = self.head.solve(linear_solve, basis.interior, vector)
-        return (vector, head), jnp.logical_not(settled)
+        return Computed(MlpSolution(vector, head), first_failure((settled, Status.UNSETTLED)))
 
 
 class MlpPi2(Saveable):
     Settings = MlpPi2Settings
     tuned = tuned_defaults("mlp-pi2", over=Mlp.tuned)
+    handles = EVERY_KIND
 
     def learn(self, task: Task[MlpPi2Settings]) -> Learned:
         body, head = mlp_body(task.equation, task.settings), Head(task.equation, task.settings)
@@ -69,7 +79,7 @@ class MlpPi2(Saveable):
 
     def build(self, equation: Equation, settings: MlpPi2Settings, learned: Learned) -> Solver:
         head, lambdas = Head(equation, settings), Lambdas(**learned["lambdas"])
-        return MlpPi2Solver(head, mlp_body(equation, settings), learned["body"], lambdas)
+        return Compiled(MlpPi2Kernel(head, mlp_body(equation, settings), learned["body"], lambdas))
 
     def memory(self, equation: Equation, settings: MlpPi2Settings, k: int) -> float:
         training = body_bytes(equation, settings, settings.batch)

@@ -1,7 +1,8 @@
 """PiL-PINN (Wong et al., section III-B): the body and both lambdas, trained through the solve.
 
 Each step solves a few labelled instances from their equations alone, exactly as a new instance
-would be solved, and descends on the error against their labels.
+would be solved, and descends on the error against their labels. It is unsuitable when
+training must be quick and a solve is not: every step pays for several.
 """
 
 from dataclasses import dataclass
@@ -11,12 +12,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from pipbench.methods.contract.method import Saveable, Task, tuned_defaults
+from pipbench.methods.automatic.method import HeadMethod
+from pipbench.methods.automatic.search import AutomaticSettings, search
+from pipbench.methods.automatic.training import trained_through_solves
+from pipbench.methods.contract.method import Task, tuned_defaults
 from pipbench.methods.contract.settings import like, setting
-from pipbench.methods.contract.solver import Learned, Solver
-from pipbench.methods.numerics.body import Body, BodySettings, Weights
-from pipbench.methods.numerics.head import Head, HeadSettings, Lambdas
-from pipbench.methods.numerics.head_solver import head_solver
+from pipbench.methods.contract.solver import Learned
+from pipbench.methods.numerics.body import Body, Weights
+from pipbench.methods.numerics.head import Head, Lambdas
 from pipbench.methods.numerics.labelled import label_errors
 from pipbench.methods.numerics.memory import collocation_bytes
 from pipbench.methods.numerics.training import TrainingSettings, train
@@ -27,7 +30,7 @@ LAMBDA_PACE = 10.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class PilSettings(BodySettings, HeadSettings, TrainingSettings):
+class PilSettings(AutomaticSettings, TrainingSettings):
     steps: int = like(TrainingSettings, "steps", 50)
     batch: int = setting(4, 1, 1e4, help="Labelled instances in each step")
     pde_weight: float = setting(0.1, 1e-12, 1e12, help="The starting value of lambda_PDE")
@@ -38,11 +41,14 @@ def _lambdas(weights: Weights) -> Lambdas:
     return Lambdas(*jnp.exp(LAMBDA_PACE * weights["lambdas"]))
 
 
-class Pil(Saveable):
+class Pil(HeadMethod):
     Settings = PilSettings
     tuned = tuned_defaults("pil")
 
-    def learn(self, task: Task[PilSettings]) -> Learned:
+    def learn_automatic(self, task: Task[PilSettings]) -> Learned:
+        return trained_through_solves(task, search(task))
+
+    def learn_by_hand(self, task: Task[PilSettings]) -> Learned:
         settings = task.settings
         body, head = Body.over(task.equation, settings), Head(task.equation, settings)
         body_key, batch_key = jax.random.split(task.key)
@@ -59,15 +65,15 @@ class Pil(Saveable):
             weights = train(task, loss, weights, (task.vectors, task.labels), batch_key)
         except SolveError as error:
             if task.equation.nonlinear and settings.linearisation == "lagged":
-                hint = "If the lagged solves are to blame, set linearisation=newton."
+                hint = (
+                    "If the lagged solves are to blame, set linearisation=newton, "
+                    "or leave `widths`, `spread` and `points` at 0."
+                )
                 raise SolveError(f"{error} {hint}") from error
             raise
         return {"body": weights["body"], "lambdas": _lambdas(weights)._asdict()}
 
-    def build(self, equation: Equation, settings: PilSettings, learned: Learned) -> Solver:
-        return head_solver(equation, settings, learned)
-
-    def memory(self, equation: Equation, settings: PilSettings, k: int) -> float:
+    def memory_by_hand(self, equation: Equation, settings: PilSettings, k: int) -> float:
         solves = settings.solves if equation.nonlinear else 1
         kept = 1 if settings.fixes_operator(equation) else solves * min(settings.batch, k)
         return collocation_bytes(equation, settings, settings, kept)

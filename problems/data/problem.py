@@ -21,6 +21,7 @@ from pipbench.problems.references import workers
 from pipbench.problems.references.cache import Workers, cached_rows
 from pipbench.problems.registry import PROBLEMS
 from pipbench.problems.statement.equation import Equation
+from pipbench.problems.statement.pointwise import AS_A_REAL_SYSTEM, place_of
 from pipbench.problems.statement.symbols import Field, Floats, Values
 
 SPLITS = ("pool", "test", "validation")
@@ -28,7 +29,7 @@ MOST_INSTANCES = 10_000
 
 
 class Labels(NamedTuple):
-    """Reference solutions, one instance to a row."""
+    """Reference solutions: (instances, points), and for a system (instances, points, scored)."""
 
     grid: Floats
     midpoints: Floats | None
@@ -37,6 +38,7 @@ class Labels(NamedTuple):
 @dataclass(kw_only=True, eq=False)
 class Problem:
     """`solution(at, p)` is the reference, with arrays for coordinates; or give `Stored` arrays.
+    For a system it gives (points, scored unknowns), or a tuple with an array for each of those.
 
     `accuracy` bounds the reference's own relative error. `slow` references are cached on disk,
     and computed on up to `threads` threads, or with None on every core. Raise `version` with any
@@ -115,7 +117,7 @@ class Problem:
         else:
             rows = self._computed(split)
             labels = Labels(rows[:, : len(self.grid)], rows[:, len(self.grid) :])
-        if len(zero := np.flatnonzero(~labels.grid.any(axis=1))):
+        if len(zero := np.flatnonzero(~labels.grid.reshape(len(labels.grid), -1).any(axis=1))):
             raise InputError(
                 f"Instance {zero[0]} of {self.name}'s {split} split is zero everywhere, "
                 "so no error can be relative to it."
@@ -154,14 +156,21 @@ class Problem:
     def _solve(self, points: Floats, vector: Floats) -> Floats:
         if isinstance(self.solution, Stored):
             return self._look_up(points, vector)
+        shape = (len(points), *self.equation.value_shape)
         if not len(points):
-            return np.empty(0)
+            return np.empty(shape)
         at, p = self.equation.domain.named(points.copy()), self.equation.named(vector.copy())
         with on_cpu():
-            values = np.array(self.solution(at, p), dtype=float)
-        if values.shape != (len(points),):
+            given = self.solution(at, p)
+        if self.equation.is_system and isinstance(given, tuple | list):
+            given = np.stack(np.broadcast_arrays(*given), axis=-1)
+        what = f"The reference of {self.name}{place_of(self.solution)}"
+        if np.iscomplexobj(given):
+            raise InputError(f"{what} is complex. {AS_A_REAL_SYSTEM}.")
+        values = np.array(given, dtype=float)
+        if values.shape != shape:
             raise InputError(
-                f"The reference of {self.name} gave shape {values.shape} for {len(points)} points."
+                f"{what} gave shape {values.shape} for {len(points)} points, not {shape}."
             )
         if not np.isfinite(values).all():
             raise SolveError(f"The reference of {self.name} is not finite at {vector.tolist()}.")

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from pipbench.core.errors import InputError
 from pipbench.problems.statement.equation import Equation
+from pipbench.problems.statement.pointwise import AS_A_REAL_SYSTEM
 from pipbench.problems.statement.symbols import Floats
 
 
@@ -16,7 +17,8 @@ class Stored:
     """Solved instances, one to a row: the pool, then the test set, then any for validation.
 
     `parameters` maps each name to its value in every instance. `values` has the shape
-    (instances, grid points) or (instances, *grid shape).
+    (instances, grid points) or (instances, *grid shape), followed in a system by the scored
+    unknowns. In the second form, what lies outside a region is ignored.
     """
 
     parameters: Mapping[str, ArrayLike]
@@ -24,15 +26,18 @@ class Stored:
 
     def table(self, equation: Equation) -> tuple[Floats, Floats]:
         """The checked parameter vectors and flat solutions."""
+        if np.iscomplexobj(self.values):
+            raise InputError(f"The stored values are complex. {AS_A_REAL_SYSTEM}.")
         values = np.array(self.values, dtype=float, ndmin=1)
-        domain = equation.domain
-        if values.shape[1:] not in (domain.shape, (len(domain.grid),)):
+        domain, each = equation.domain, equation.value_shape
+        whole, flat = (*domain.shape, *each), (len(domain.grid), *each)
+        if values.shape[1:] not in (whole, flat):
             raise InputError(
                 f"Stored values have shape {values.shape}; each instance must have shape "
-                f"{domain.shape} or ({len(domain.grid)},)."
+                f"{whole} or {flat}."
             )
-        values = values.reshape(len(values), -1)
-        if len(broken := np.flatnonzero(~np.isfinite(values).all(axis=1))):
+        values = values[:, domain.grid_mask] if values.shape[1:] == whole else values
+        if len(broken := np.flatnonzero(~np.isfinite(values.reshape(len(values), -1)).all(axis=1))):
             raise InputError(f"Stored instance {broken[0]} has a value that is not finite.")
         columns = {name: np.atleast_1d(column) for name, column in self.parameters.items()}
         for name, column in columns.items():

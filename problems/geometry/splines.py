@@ -1,16 +1,23 @@
 """Values between the points of the scoring grid."""
 
 from collections.abc import Callable
+from itertools import product
 
 import numpy as np
 from scipy.interpolate import NdBSpline, make_interp_spline
+from scipy.sparse import csr_array
+from scipy.spatial import KDTree
 
 from pipbench.problems.geometry.domain import Domain
 from pipbench.problems.statement.symbols import Floats
 
+NEIGHBOURS, DEGREE = 48, 4
+
 
 def grid_spline(domain: Domain, values: Floats) -> Callable[[Floats], Floats]:
-    """The quintic tensor spline through `values`, of shape (grid points, ...)."""
+    """Through `values`, of shape (grid points, ...): on a box, the quintic tensor spline."""
+    if domain.region is not None:
+        return _local_fits(domain, values)
     coefficients, knots, degrees = values.reshape(*domain.shape, *values.shape[1:]), [], []
     for number, axis in enumerate(domain.axes):
         along = make_interp_spline(axis.nodes, coefficients, min(5, axis.size - 1), axis=number)
@@ -19,3 +26,30 @@ def grid_spline(domain: Domain, values: Floats) -> Callable[[Floats], Floats]:
         degrees.append(along.k)
     spline: Callable[[Floats], Floats] = NdBSpline(tuple(knots), coefficients, tuple(degrees))
     return spline
+
+
+def _local_fits(domain: Domain, values: Floats) -> Callable[[Floats], Floats]:
+    """In a region, each point's value is that of a quartic fitted to its nearest nodes."""
+    spacing, dimensions = (
+        (domain.high - domain.low) / (np.array(domain.shape) - 1),
+        len(domain.axes),
+    )
+    nodes = domain.grid / spacing
+    tree, count = KDTree(nodes), min(len(nodes), NEIGHBOURS * 3 ** (dimensions - 2))
+    powers = np.array(
+        [p for p in product(range(DEGREE + 1), repeat=dimensions) if sum(p) <= DEGREE]
+    )
+
+    def at(points: Floats) -> Floats:
+        distances, near = tree.query(points / spacing, list(range(1, count + 1)))
+        offsets = (nodes[near] - (points / spacing)[:, None]) / 4
+        weights = 1 / (distances**2 + 1e-6)[..., None]
+        terms = weights * np.prod(offsets[:, :, None] ** powers, axis=-1)
+        shares = np.linalg.pinv(terms, 1e-13)[:, 0] * weights[..., 0]
+        rows = np.repeat(np.arange(len(points)), count)
+        matrix = csr_array((shares.ravel(), (rows, near.ravel())), (len(points), len(nodes)))
+        return np.reshape(matrix @ values.reshape(len(nodes), -1), (len(points), *values.shape[1:]))
+
+    return lambda points: np.concatenate(
+        list(map(at, np.array_split(points, len(points) // 2048 + 1)))
+    )

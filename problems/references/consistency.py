@@ -4,84 +4,105 @@ Derivatives come from finite differences of the reference's values, so nothing i
 how it was computed.
 """
 
-from collections.abc import Callable
-from math import factorial
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
 
-import jax
 import numpy as np
 
 from pipbench.problems.data.problem import Problem
-from pipbench.problems.data.stored import Stored
-from pipbench.problems.geometry.domain import Domain, tensor_points
 from pipbench.problems.geometry.splines import grid_spline
+from pipbench.problems.references.balances import Balance, Values, balances
+from pipbench.problems.references.differences import Differences
 from pipbench.problems.statement.symbols import Floats
 
-STENCIL = 7
 STEPS = (1e-2, 1e-3, 1e-4)
 """Spacings, as shares of an axis. Smooth or noisy references need the first, shocks the last."""
+POINTS, STORED_POINTS = 24, 400
+LEAST_STORED_TOLERANCE = 3e-4
+MOST_MISSES = 0.2
+"""Stored data contradicts a statement if it misses at more than this share of the points."""
 
 
-def mismatches(problem: Problem, vector: Floats, count: int = 24) -> dict[str, float]:
-    """The relative residual of the equation, and of each condition, for one instance."""
+class Evidence(NamedTuple):
+    """What data on a grid says of one equation or condition."""
+
+    misses: float
+    """The share of points whose residual is too large for the grid's spacing to explain."""
+    residual: float
+    """The median at those points, against the size of the terms."""
+    tested: list[str]
+    untested: list[str]
+    """The terms without which the statement would be contradicted, and the rest."""
+
+
+def mismatches(problem: Problem, vector: Floats) -> dict[str, float | None]:
+    """Each equation's and condition's relative residual, or None if an unknown is unscored."""
     equation, domain = problem.equation, problem.equation.domain
-    points = np.random.RandomState(0).uniform(domain.low, domain.high, (count, len(domain.axes)))
-    function = _reference_function(problem, vector)
-    found: dict[str, list[float]] = {}
-    with jax.enable_x64(True):
-        for step in STEPS:
-            jet = _differences(function, domain, points, equation.derivatives, step)
-            coefficients = equation.coefficients(points, vector)
-            scale = sum(_rms(coefficients[name] * jet[name]) for name in coefficients)
-            scale += _rms(equation.source_at(points, vector))
-            residual = equation.residual(jax.device_put(jet), points, vector)
-            found.setdefault("the equation", []).append(_rms(residual) / max(scale, 1e-300))
-            for face in equation.faces:
-                axis, name = domain.axes[face.axis], face.derivative
-                sides = [
-                    sign * _differences(function, domain, at, (name,), step)[name]
-                    for sign, at in face.sides(points)
-                ]
-                miss = _rms(sum(sides) - equation.target_at(face, points, vector))
-                scale = _rms(sides[0]) + _rms(jet[""]) / axis.length ** len(name)
-                label = f"the condition on u{'_' + name if name else ''}"
-                label += f" at {axis.name} = {face.coordinate:g}"
-                found.setdefault(label, []).append(miss / max(scale, 1e-300))
-    return {label: min(values) for label, values in found.items()}
+    drawn = np.random.RandomState(0).uniform(domain.low, domain.high, (1000, len(domain.axes)))
+    points = np.vstack([drawn[domain.contains(drawn)], domain.grid])[:POINTS]
+    function = partial(problem.reference, equation.space.unpack(vector))
+    each = [
+        balances(
+            equation,
+            vector,
+            points,
+            Differences(function, domain, step * np.ptp([domain.low, domain.high], axis=0)),
+        )
+        for step in STEPS
+    ]
+    return {
+        label: _least_mismatch(own)
+        if (own := [b for found in each if (b := found[label])])
+        else None
+        for label in each[0]
+    }
 
 
-def _reference_function(problem: Problem, vector: Floats) -> Callable[[Floats], Floats]:
-    parameters, domain = problem.equation.space.unpack(vector), problem.equation.domain
-    if not isinstance(problem.solution, Stored):
-        return lambda points: problem.reference(parameters, points)
-    return grid_spline(domain, problem.reference(parameters))
+def _least_mismatch(at_each_step: Sequence[Balance]) -> float:
+    """Each point is judged at the spacing that suits it best."""
+    residuals = np.fmin.reduce([np.abs(balance.residual) for balance in at_each_step])
+    middle = at_each_step[1]
+    scale = sum(map(_root_mean_square, middle.terms.values())) + middle.floor
+    return _root_mean_square(residuals) / max(scale, 1e-300)
 
 
-def _differences(
-    function: Callable[[Floats], Floats],
-    domain: Domain,
-    points: Floats,
-    names: tuple[str, ...],
-    step: float,
-) -> dict[str, Floats]:
-    """Differentiates the polynomial through a small grid around each point, inside the domain."""
-    count, d = points.shape
-    h = step * (domain.high - domain.low)
-    offsets = np.arange(STENCIL, dtype=float) - STENCIL // 2
-    centres = np.clip(points, domain.low - offsets[0] * h, domain.high - offsets[-1] * h)
-    nodes = centres[:, None] + tensor_points([offsets] * d) * h
-    values = function(nodes.reshape(-1, d)).reshape(count, *[STENCIL] * d)
-    distances = ((centres - points) / h)[..., None] + offsets
-    taylor = np.linalg.inv(distances[..., None] ** np.arange(STENCIL))
-    jet = {}
-    for name in names:
-        result = values
-        for axis, letter in enumerate(domain.letters):
-            order = name.count(letter)
-            weights = taylor[:, axis, order] * factorial(order) / h[axis] ** order
-            result = np.einsum("pi,pi...->p...", weights, result)
-        jet[name] = result
-    return jet
+def stored_evidence(problem: Problem, vector: Floats) -> dict[str, Evidence | None]:
+    """The error of differencing is estimated, point by point, from every second node."""
+    equation, domain = problem.equation, problem.equation.domain
+    points = domain.grid[np.random.RandomState(0).permutation(len(domain.grid))[:STORED_POINTS]]
+    function = grid_spline(domain, problem.reference(equation.space.unpack(vector)))
+    cells = (domain.high - domain.low) / (np.array(domain.shape) - 1)
+    fine, coarse = (
+        balances(equation, vector, points, Differences(function, domain, steps, on_grid=True))
+        for steps in (cells, 2 * cells)
+    )
+    tolerance = max(LEAST_STORED_TOLERANCE, 10 * problem.accuracy)
+    return {
+        label: _evidence(balance, rough, tolerance)
+        if balance and (rough := coarse[label])
+        else None
+        for label, balance in fine.items()
+    }
 
 
-def _rms(values: object) -> float:
-    return float(np.sqrt(np.mean(np.square(np.asarray(values)))))
+def _evidence(fine: Balance, coarse: Balance, tolerance: float) -> Evidence:
+    terms = np.array(list(fine.terms.values()))
+    doubt = np.abs(terms - [coarse.terms.get(name, 0 * own) for name, own in fine.terms.items()])
+    sizes = np.abs(terms).sum(axis=0) + fine.floor
+    slack = 3 * doubt.sum(axis=0) + tolerance * sizes
+
+    def misses(residual: Values) -> float:
+        return float(np.mean(np.abs(residual) > slack))
+
+    tested = [name for name, own in fine.terms.items() if misses(own) > 2 * MOST_MISSES]
+    missed = np.abs(fine.residual) > slack
+    typical = np.median(np.abs(fine.residual[missed]) / sizes[missed]) if missed.any() else 0.0
+    untested = [name for name in fine.terms if name not in tested]
+    return Evidence(misses(fine.residual), float(typical), tested, untested)
+
+
+def _root_mean_square(values: Values) -> float:
+    """Of those that could be computed; infinite if none could."""
+    known = values[~np.isnan(values)]
+    return float(np.sqrt(np.mean(known**2))) if len(known) else np.inf

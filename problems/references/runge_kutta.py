@@ -19,7 +19,7 @@ def slope(equation: Equation, t: Array, state: Array, vector: Array) -> jax.Arra
 
 
 def initial_state(equation: Equation, vector: Array) -> jax.Array:
-    faces = sorted(equation.faces, key=lambda face: face.derivative)
+    faces = sorted(equation.faces, key=lambda face: str(face.derivative))
     start = equation.domain.low[None]
     return jnp.concatenate([equation.target_at(face, start, vector) for face in faces])
 

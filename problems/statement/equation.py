@@ -1,19 +1,33 @@
 """An equation's physics, stated once: linear(u) + nonlinear(u) = source, with conditions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
-from typing import Any
+from functools import cached_property
+from typing import Annotated, Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from pipbench.core.errors import InputError, unknown
 from pipbench.problems.geometry.domain import Axis, Domain
-from pipbench.problems.statement.conditions import Face, Periodic, Value, faces_of, on_boundary_only
+from pipbench.problems.geometry.region import Region
+from pipbench.problems.statement.conditions import AnyCondition
+from pipbench.problems.statement.faces import Face, faces_of, on_boundary_only
 from pipbench.problems.statement.parameters import Parameter, ParameterSpace
-from pipbench.problems.statement.symbols import Array, Field, Jet, Named, Term, Unknown
+from pipbench.problems.statement.symbols import (
+    Array,
+    Field,
+    Named,
+    Points,
+    Source,
+    Term,
+    Unknown,
+    Vector,
+)
+from pipbench.problems.statement.terms import Terms, derivatives_in
+from pipbench.problems.statement.validation import check_faces, check_unknowns
+
+ScalarJet = dict[str, jax.Array]
 
 
 @dataclass(frozen=True)
@@ -31,6 +45,8 @@ class Perturbation:
         return getattr(p, self.epsilon) if isinstance(self.epsilon, str) else self.epsilon
 
     def __call__(self, u: Unknown, at: Named, p: Named) -> Any:
+        if not isinstance(u, Unknown):
+            raise InputError("A Perturbation is for one unknown. Give a system a plain function.")
         return self.strength(p) * self.function(u.value)
 
 
@@ -38,154 +54,120 @@ class Perturbation:
 class Equation:
     """The statement from which methods derive their rows, residuals and linearisations.
 
-    `linear` is handed only the parameters named in `operator_parameters`, so a method may rely
-    on that declaration to factor the operator once.
+    `linear` and the conditions' terms are handed only the parameters named in
+    `operator_parameters`, so a method may rely on that declaration to factor the operator once.
 
-    The methods below are for use under JAX. They take `points` of shape (n, d), an instance as
-    a flat `vector`, and return arrays of shape (n,).
+    `terms` evaluates it under JAX, with an axis of components in every array. The methods at the
+    end do the same, but for one unknown they take and give arrays of shape (points,).
     """
 
     axes: Sequence[Axis]
     parameters: Sequence[Parameter]
     linear: Term
-    conditions: Sequence[Value | Periodic]
+    conditions: Sequence[AnyCondition]
     nonlinear: Term | None = None
-    source: Field | float = 0.0
+    source: Source = 0.0
     operator_parameters: Sequence[str] = ()
+    unknowns: Sequence[str] = ("u",)
+    scored: Sequence[str] | None = None
+    """The unknowns that references and solvers give, in that order; by default all."""
+    region: Region | None = None
+    inputs: Mapping[str, Field] = field(default_factory=dict)
+    """Functions that tell instances apart, such as a coefficient, for methods to learn from."""
     text: str = ""
 
-    domain: Domain = field(init=False, repr=False)
-    space: ParameterSpace = field(init=False, repr=False)
-    linear_derivatives: tuple[str, ...] = field(init=False, repr=False)
-    nonlinear_derivatives: tuple[str, ...] = field(init=False, repr=False)
-    derivatives: tuple[str, ...] = field(init=False, repr=False)
-    faces: tuple[Face, ...] = field(init=False, repr=False)
-
     def __post_init__(self) -> None:
-        self.domain = Domain(self.axes)
+        self.domain = Domain(self.axes, self.region)
         self.space = ParameterSpace(self.parameters)
         for name in self.operator_parameters:
             if name not in self.space.by_name:
                 raise unknown("operator parameter", name, self.space.by_name)
-        self.linear_derivatives = self._derivatives_read(self._linear)
-        self.nonlinear_derivatives = self._derivatives_read(self._nonlinear)
-        self.derivatives = _ordered({"", *self.linear_derivatives, *self.nonlinear_derivatives})
-        self.faces = tuple(
-            face
-            for condition in self.conditions
-            for face in faces_of(condition, self.domain, self.derivatives)
+        self.scored_names = check_unknowns(self.unknowns, self.scored, self.inputs)
+        self.scored_numbers = np.array([list(self.unknowns).index(n) for n in self.scored_names])
+        self.terms = Terms(self)
+        reads = self.terms.linear_reads | self.terms.nonlinear_reads
+        self.linear_derivatives = derivatives_in(self.terms.linear_reads)
+        self.nonlinear_derivatives = derivatives_in(self.terms.nonlinear_reads)
+        self.derivatives = derivatives_in(reads | {(0, "")})
+        self.orders: Annotated[Any, "unknowns axes"] = np.zeros(
+            (len(self.unknowns), len(self.axes)), int
         )
-        if not (self.linear_derivatives and self.faces):
-            raise InputError("An equation needs a linear part that reads u, and conditions.")
+        for number, name in reads:
+            counts = [name.count(letter) for letter in self.domain.letters]
+            self.orders[number] = np.maximum(self.orders[number], counts)
+        orders = dict(zip(self.unknowns, self.orders.tolist(), strict=True))
+        self.faces = tuple(
+            face for given in self.conditions for face in faces_of(given, self.domain, orders)
+        )
+        check_faces(self)
+
+    @property
+    def is_system(self) -> bool:
+        return len(self.unknowns) > 1
+
+    @property
+    def value_shape(self) -> tuple[int, ...]:
+        """What a reference or a solver gives at each point."""
+        return (len(self.scored_names),) if self.is_system else ()
 
     @cached_property
     def is_singular_on_grid(self) -> bool:
         """Whether a coefficient or the source is not finite at some point of the grid."""
-        grid, vector = self.domain.grid, self.space.sample(1, 0)[0]
-        known = jax.jit(lambda at, v: (self.coefficients(at, v), self.source_at(at, v)))(
-            grid, vector
-        )
-        return not all(np.isfinite(values).all() for values in jax.tree.leaves(known))
+        terms, grid, vector = self.terms, self.domain.grid, self.space.sample(1, 0)[0]
+        known = jax.jit(lambda at, v: (terms.coefficients(at, v), terms.source(at, v)))
+        return not all(np.isfinite(values).all() for values in jax.tree.leaves(known(grid, vector)))
 
     def for_methods(self) -> "Equation":
         """A copy whose conditions hold boundary data alone."""
         conditions = [on_boundary_only(condition, self.domain) for condition in self.conditions]
         return replace(self, conditions=conditions)
 
-    def named(self, vector: Array) -> Named:
+    def named(self, vector: Vector) -> Named:
         return Named("parameter", self.space.unpack(vector))
 
-    def coefficients(self, points: Array, vector: Array) -> Jet:
+    def inputs_at(
+        self, vectors: Annotated[Array, "instances parameters"], points: Points | None = None
+    ) -> dict[str, Annotated[jax.Array, "instances points"]]:
+        """Each input function for a batch of instances, by default on the grid."""
+        at = self.domain.grid if points is None else points
+
+        def one(vector: Vector) -> dict[str, jax.Array]:
+            pairs = self.inputs.items()
+            return {n: self.terms.known(f, f"The input {n}", at, vector) for n, f in pairs}
+
+        return jax.vmap(one)(vectors)
+
+    def coefficients(self, points: Points, vector: Vector) -> ScalarJet:
         """What multiplies each derivative in the linear part."""
-        zero = {name: jnp.zeros(len(points)) for name in self.linear_derivatives}
-        return dict(self._pointwise(self._linear, zero, points, vector, partials=True))
+        return dict(self._plain(self.terms.coefficients(points, vector), 2))
 
-    def linear_at(self, jet: Jet, points: Array, vector: Array) -> jax.Array:
-        return jnp.asarray(self._pointwise(self._linear, jet, points, vector))
+    def linear_at(self, jet: ScalarJet, points: Points, vector: Vector) -> Any:
+        return self._plain(self.terms.linear(self._stacked(jet), points, vector))
 
-    def nonlinear_at(self, jet: Jet, points: Array, vector: Array) -> jax.Array:
-        return jnp.asarray(self._pointwise(self._nonlinear, jet, points, vector))
+    def nonlinear_at(self, jet: ScalarJet, points: Points, vector: Vector) -> Any:
+        return self._plain(self.terms.nonlinear(self._stacked(jet), points, vector))
 
-    def nonlinear_partials(self, jet: Jet, points: Array, vector: Array) -> Jet:
+    def nonlinear_partials(self, jet: ScalarJet, points: Points, vector: Vector) -> ScalarJet:
         """The nonlinear part's derivative with respect to each entry of the jet that it reads."""
-        read = {name: jet[name] for name in self.nonlinear_derivatives}
-        return dict(self._pointwise(self._nonlinear, read, points, vector, partials=True))
+        found = self.terms.nonlinear_partials(self._stacked(jet), points, vector)
+        return dict(self._plain(found, 2))
 
-    def source_at(self, points: Array, vector: Array) -> jax.Array:
-        return self._field(self.source, points, vector)
+    def source_at(self, points: Points, vector: Vector) -> Any:
+        return self._plain(self.terms.source(points, vector))
 
-    def source_over(self, nodes: Sequence[Array], vector: Array) -> jax.Array:
-        """The source on a tensor grid. A factor that depends on one axis is computed only on it."""
-        if not callable(source := self.source):
-            return jnp.full([len(axis) for axis in nodes], float(source))
+    def source_over(self, nodes: Sequence[Array], vector: Vector) -> Any:
+        return self._plain(self.terms.source_over(nodes, vector))
 
-        def function(*coordinates: jax.Array) -> jax.Array:
-            at = Named("axis", dict(zip(self.domain.letters, coordinates, strict=True)))
-            return _scalar(source(at, self.named(vector)))
+    def target_at(self, face: Face, points: Points, vector: Vector) -> jax.Array:
+        return self.terms.target(face, points, vector)
 
-        mapped: Callable[..., jax.Array] = function
-        for axis in reversed(range(len(nodes))):
-            mapped = jax.vmap(mapped, [0 if i == axis else None for i in range(len(nodes))])
-        return mapped(*nodes)
+    def residual(self, jet: ScalarJet, points: Points, vector: Vector) -> Any:
+        return self._plain(self.terms.residual(self._stacked(jet), points, vector))
 
-    def target_at(self, face: Face, points: Array, vector: Array) -> jax.Array:
-        """A condition's right-hand side, at the points of its face across from `points`."""
-        on_face = jnp.asarray(points).at[:, face.axis].set(face.coordinate)
-        return self._field(face.target, on_face, vector)
+    def _stacked(self, jet: ScalarJet) -> ScalarJet:
+        return jet if self.is_system else {name: values[None] for name, values in jet.items()}
 
-    def residual(self, jet: Jet, points: Array, vector: Array) -> jax.Array:
-        left = self.linear_at(jet, points, vector) + self.nonlinear_at(jet, points, vector)
-        return left - self.source_at(points, vector)
-
-    def _linear(self, u: Unknown, at: Named, vector: Array) -> Any:
-        values = self.space.unpack(vector)
-        declared = {name: values[name] for name in self.operator_parameters}
-        return self.linear(u, at, Named("entry of operator_parameters", declared))
-
-    def _nonlinear(self, u: Unknown, at: Named, vector: Array) -> Any:
-        return self.nonlinear(u, at, self.named(vector)) if self.nonlinear else 0.0
-
-    def _pointwise(
-        self,
-        term: Callable[..., Any],
-        jet: Jet,
-        points: Array,
-        vector: Array,
-        partials: bool = False,
-    ) -> Any:
-        def one(jet: Jet, point: Array) -> jax.Array:
-            u = Unknown(self.domain.letters, jet.__getitem__)
-            return _scalar(term(u, self.domain.named(point), vector))
-
-        return jax.vmap(jax.grad(one) if partials else one)(jet, points)
-
-    def _field(self, function: Field | float, points: Array, vector: Array) -> jax.Array:
-        if not callable(function):
-            return jnp.full(len(points), float(function))
-        p = self.named(vector)
-        return jax.vmap(lambda point: _scalar(function(self.domain.named(point), p)))(points)
-
-    def _derivatives_read(self, term: Callable[..., Any]) -> tuple[str, ...]:
-        read: set[str] = set()
-
-        def note(point: jax.Array, name: str) -> jax.Array:
-            read.add(name)
-            return point[0]
-
-        def probe(point: jax.Array, vector: jax.Array) -> jax.Array:
-            u = Unknown(self.domain.letters, partial(note, point))
-            return _scalar(term(u, self.domain.named(point), vector))
-
-        jax.eval_shape(probe, self.domain.low, self.space.low)
-        return _ordered(read)
-
-
-def _ordered(names: set[str]) -> tuple[str, ...]:
-    return tuple(sorted(names, key=lambda name: (len(name), name)))
-
-
-def _scalar(value: Any) -> jax.Array:
-    array = jnp.asarray(value, dtype=float)
-    if array.shape != ():
-        raise InputError(f"A term must give one number at a point, not shape {array.shape}.")
-    return array
+    def _plain(self, arrays: Any, component_axes: int = 1) -> Any:
+        if self.is_system:
+            return arrays
+        return jax.tree.map(lambda array: array[(0,) * component_axes], arrays)

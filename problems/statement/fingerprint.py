@@ -5,7 +5,7 @@ rounding of another machine.
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import jax
 import jax.numpy as jnp
@@ -13,7 +13,8 @@ import numpy as np
 
 from pipbench.problems.cpu import on_cpu
 from pipbench.problems.statement.equation import Equation
-from pipbench.problems.statement.symbols import Floats
+from pipbench.problems.statement.symbols import Floats, Jet
+from pipbench.problems.statement.terms import derivatives_in
 
 PROBES = 64
 FINEST, COARSEST = 1e-10, 1e-6
@@ -21,15 +22,22 @@ FINEST, COARSEST = 1e-10, 1e-6
 
 
 def of_equation(equation: Equation) -> list[float]:
-    """From the residual of arbitrary values and the conditions' targets, at fixed points."""
-    random, domain = np.random.RandomState(0), equation.domain
+    """From what arbitrary values leave of the equation and the conditions, at fixed points."""
+    random, domain, terms = np.random.RandomState(0), equation.domain, equation.terms
     points = random.uniform(domain.low, domain.high, (PROBES, len(domain.axes)))
-    jet = {name: random.uniform(0.25, 1.25, PROBES) for name in equation.derivatives}
+    sites = [face.sites(domain, points) for face in equation.faces]
+
+    def arbitrary(names: Iterable[str], count: int) -> Jet:
+        return {n: jnp.asarray(random.uniform(0.25, 1.25, (terms.count, count))) for n in names}
 
     def probe(vector: jax.Array) -> jax.Array:
-        targets = [equation.target_at(face, points, vector) for face in equation.faces]
-        residual = equation.residual(jax.tree.map(jnp.asarray, jet), points, vector)
-        return jnp.concatenate([residual, *targets])
+        parts = [terms.residual(arbitrary(equation.derivatives, PROBES), points, vector).ravel()]
+        for face, at in zip(equation.faces, sites, strict=True):
+            jet = arbitrary(derivatives_in(terms.face_reads(face)), len(at.points))
+            left = terms.condition(face, jet, at, vector)
+            parts.append(left - terms.target(face, at.points, vector))
+        parts += [terms.known(f, "An input", points, vector) for f in equation.inputs.values()]
+        return jnp.concatenate(parts)
 
     with on_cpu():
         rows = np.asarray(jax.jit(jax.vmap(probe))(equation.space.sample(PROBES, 0)))
@@ -38,6 +46,7 @@ def of_equation(equation: Equation) -> list[float]:
 
 def of_rows(rows: Floats) -> list[float]:
     """One number for the rows' sizes and one for their shapes. Small rows count as large ones."""
+    rows = rows.reshape(len(rows), -1)
     random, sizes = np.random.RandomState(0), np.linalg.norm(rows, axis=1) + 1e-300
     shapes = rows @ random.randn(rows.shape[1]) / sizes
     weights = random.uniform(0.5, 1.5, len(rows)) / np.sqrt(len(rows))

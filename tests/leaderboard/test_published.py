@@ -34,7 +34,10 @@ def score(error, *options):
 
 def test_every_run_of_the_suites_is_published_with_todays_settings_in_under_5_mb(records):
     wanted = {request_of(job.record): job.record.settings for job in publish.wanted_jobs()}
-    assert {request_of(r): r.settings for r in records if not r.environment.gpu} == wanted
+    found = {request_of(r): r.settings for r in records if not r.environment.gpu}
+    assert found.keys() == wanted.keys()
+    for request, settings in found.items():  # A method may have gained a setting since.
+        assert settings.items() <= wanted[request].items()
     assert sum(path.stat().st_size for path in published.FOLDER.iterdir()) < 5e6
     for record in (record for record in records if record.instances):
         assert re.fullmatch("[0-9a-f]{40}", record.environment.commit)

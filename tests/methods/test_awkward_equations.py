@@ -30,8 +30,7 @@ def posed(solution, **statement):
     return Problem(name="awkward", equation=equation, solution=solution)
 
 
-@pytest.mark.parametrize(("method", "settings"), [("classical", {}), ("pil-newton", SMALL)])
-def test_a_fit_that_gives_up_its_conditions_fails(method, settings):
+def test_a_layer_that_a_fit_would_give_up_is_resolved_or_failed():
     layer = posed(
         lambda at, p: at.x,
         operator_parameters=["a"],
@@ -39,7 +38,10 @@ def test_a_fit_that_gives_up_its_conditions_fails(method, settings):
         source=lambda at, p: 1e5 * p.a,
         conditions=[Value("x", "both")],
     )
-    assert fit(method, layer, settings=settings).solve([{"a": 1.0}]).failures
+    assert fit("pil-newton", layer, settings=SMALL).solve([{"a": 1.0}]).failures
+    x = 1 - np.array([0.5, 3e-5, 1e-5, 0])
+    found = fit("classical", layer)({"a": 1.0}, x)
+    assert found == pytest.approx(x - np.exp(1e5 * (x - 1)), abs=1e-5)
 
 
 def test_a_singular_linear_part_is_solved_by_classical_and_failed_by_the_series():

@@ -78,7 +78,7 @@ def test_no_epsilon_gives_a_wrong_answer_silently():
     problem, solver = get_problem("ode1"), fit("cheb-otl", "ode1", settings=UNTRAINED)
     cases = [p | {"epsilon": e} for p in instances(problem, 3) for e in (0.8, 1.5, 3, 8, 50)]
     solved = solver.solve(cases)
-    assert "the series in epsilon does not converge" in solved.failures.values()
+    assert any("does not converge; raise `order`" in cause for cause in solved.failures.values())
     assert 0 < len(solved.failures) < len(cases)
     for row, case in enumerate(cases):
         assert (

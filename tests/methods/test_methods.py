@@ -11,6 +11,10 @@ from pipbench.problems import InputError, SolveError, get_problem
 from pipbench.problems.registry import PROBLEMS
 
 
+def lambdas_of(fitted):
+    return fitted.solver.kernel.frozen.lambdas
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "settings", "allowed"),
@@ -50,12 +54,12 @@ def test_training_through_the_solve_lowers_the_error_and_moves_both_lambdas():
     problem, small = get_problem("burgers-sine"), {"widths": (16, 16, 16), "points": (33, 9)}
     before, after = (fit("pil", problem, settings=small | {"steps": n}) for n in (0, 100))
     assert mean_error(after, problem) < mean_error(before, problem) / 2
-    assert not np.isclose(after.solver.lambdas, before.solver.lambdas, rtol=1e-3, atol=0).any()
+    assert not np.isclose(lambdas_of(after), lambdas_of(before), rtol=1e-3, atol=0).any()
 
 
 def test_the_lambda_search_passes_over_bad_values():
     settings = {"steps": 0, "ridges": (1e3, 1e-22, 1.0), "pde_weights": (1e-9, 1.0)}
-    assert fit("hydra-pi2", "poisson", k=4, settings=settings).solver.lambdas == (1.0, 1e-22)
+    assert lambdas_of(fit("hydra-pi2", "poisson", k=4, settings=settings)) == (1.0, 1e-22)
 
 
 def test_single_batch_and_other_points_agree_on_helmholtz():

@@ -121,12 +121,12 @@ def test_linearisations_of_u_times_u_x(linearisation, on_value, right):
     head = Head(
         get_problem("burgers-sine").equation, HeadSettings(points=(2,), linearisation=linearisation)
     )
-    old = {"": jnp.full(4, 2.0), "x": jnp.full(4, 3.0)}
-    coefficients, source = head.linearised({}, jnp.zeros(4), old, np.array([0.01]))
-    assert {name: c[0] for name, c in coefficients.items()} == {"x": 2.0} | (
+    old = {"": jnp.full((1, 4), 2.0), "x": jnp.full((1, 4), 3.0)}
+    coefficients, source = head.linearised({}, jnp.zeros((1, 4)), old, np.array([0.01]))
+    assert {name: c[0, 0, 0] for name, c in coefficients.items()} == {"x": 2.0} | (
         {"": on_value} if on_value else {}
     )
-    assert source.tolist() == [right] * 4
+    assert source.tolist() == [[right] * 4]
 
 
 def test_newton_converges_quadratically_and_lagging_linearly():

@@ -6,16 +6,16 @@ const DIVERGING = [[0, "#2166ac"], [0.5, "#f7f7f7"], [1, "#b2182b"]];
 
 function unpack({ data, scale }) {
   const bytes = Uint8Array.from(atob(data), (character) => character.charCodeAt(0));
-  return Array.from(new Int16Array(bytes.buffer), (value) => value * scale);
+  return Array.from(new Int16Array(bytes.buffer), (value) => (value === -32768 ? NaN : value * scale));
 }
 
 function largest(values) {
-  return values.reduce((most, value) => Math.max(most, Math.abs(value)), 0) || 1;
+  return values.reduce((most, value) => Math.max(most, Math.abs(value) || 0), 0) || 1;
 }
 
-function fieldFigure(title, values, limit, { axes, colour }) {
+function fieldFigure(title, values, limit, { axes, colour, region }, unknown) {
   const label = (text) => ({ title: { text, standoff: 4 }, exponentformat: "e" });
-  const layout = { title: { text: title, font: { size: 13 } }, showlegend: false };
+  const layout = { title: { text: unknown ? `${title}, ${unknown}` : title, font: { size: 13 } }, showlegend: false };
   if (axes.length === 1) {
     const line = { color: title === "Reference" ? "#555" : colour };
     const data = [{ x: axes[0].nodes, y: values, mode: "lines", line, hoverinfo: "x+y" }];
@@ -30,6 +30,11 @@ function fieldFigure(title, values, limit, { axes, colour }) {
     colorscale: DIVERGING, colorbar: { thickness: 10, exponentformat: "e", outlinewidth: 0 },
     hovertemplate: "%{z:.3g}<extra></extra>",
   }];
+  if (region) {
+    Object.assign(data[0], { x: axes[0].nodes, y: axes[1].nodes, transpose: true, hoverongaps: false });
+    const yaxis = { ...label(axes[1].name), scaleanchor: "x", constrain: "domain" };
+    return { data, layout: { ...layout, xaxis: { ...label(axes[0].name), constrain: "domain" }, yaxis } };
+  }
   return { data, layout: { ...layout, xaxis: label(axes[1].name), yaxis: label(axes[0].name) } };
 }
 
@@ -56,13 +61,17 @@ function showInstances(container, field) {
     container.append(text, row);
   };
   field.instances.forEach((instance, position) => {
-    const [reference, miss] = [unpack(instance.reference), unpack(instance.miss)];
+    const figures = instance.unknowns.flatMap((unknown) => {
+      const [reference, miss] = [unpack(unknown.reference), unpack(unknown.miss)];
+      const name = instance.unknowns.length > 1 && unknown.name;
+      return [
+        fieldFigure("Prediction", reference.map((value, i) => value + miss[i]), largest(reference), field, name),
+        fieldFigure("Reference", reference, largest(reference), field, name),
+        fieldFigure("Error", miss, largest(miss), field, name),
+      ];
+    });
     const outcome = instance.failed ? "failed, shown as zero" : `error ${instance.error.toExponential(2)}`;
-    addRow(`${["Median", "Worst"][position]} instance of seed ${field.seed} (${instance.where}): ${outcome}`, "narrow", [
-      fieldFigure("Prediction", reference.map((value, i) => value + miss[i]), largest(reference), field),
-      fieldFigure("Reference", reference, largest(reference), field),
-      fieldFigure("Error", miss, largest(miss), field),
-    ]);
+    addRow(`${["Median", "Worst"][position]} instance of seed ${field.seed} (${instance.where}): ${outcome}`, "narrow", figures);
   });
   const scatters = field.parameters.slice(0, 10).map((parameter) => parameterFigure(parameter, field));
   addRow("Each test instance's error against its parameters", "small", scatters);

@@ -1,61 +1,23 @@
-"""`pipbench check`: what is wrong with a method or a problem, before anyone trusts its scores."""
+"""Checks that a method keeps the contract."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cache, partial
-from typing import NamedTuple
+from functools import cache
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
-from pipbench.core.errors import describe
+from pipbench.harness.checking.findings import Finding, attempted, differ, runs
 from pipbench.harness.running.fitted import Fitted, make_task, train
 from pipbench.harness.running.instances import NewInstances, has_enough
 from pipbench.harness.running.plan import Plan
 from pipbench.harness.running.timing import stopwatch
-from pipbench.problems import Perturbation, Problem, Stored
-from pipbench.problems.references.consistency import mismatches
+from pipbench.problems import Stored
 from pipbench.problems.statement.symbols import Floats
 
 INSTANCES = 3
 SAME = 1e-7
 SAME_BY_ANOTHER_ROUTE = 1e-4
 """A batch may round differently from a single call, and an ill-conditioned solve magnifies that."""
-RESIDUAL = 1e-4
-STORED_RESIDUAL = 3e-2
-"""Arrays on a grid can be differentiated only roughly."""
-
-
-class Finding(NamedTuple):
-    check: str
-    fault: str | None
-
-
-def _finding(name: str, check: Callable[[], str | None]) -> Finding:
-    try:
-        return Finding(name, check())
-    except (Exception, SystemExit) as error:
-        return Finding(name, describe(error))
-
-
-def _runs(action: Callable[[], object]) -> Callable[[], None]:
-    """A check that passes unless `action` raises."""
-
-    def check() -> None:
-        action()
-
-    return check
-
-
-def _gap(a: Floats, b: Floats) -> float:
-    if not np.array_equal(np.isnan(a), np.isnan(b)):
-        return np.inf
-    return float(np.linalg.norm(np.nan_to_num(a - b)) / (np.linalg.norm(np.nan_to_num(b)) + 1e-300))
-
-
-def _differ(a: Floats, b: Floats, allowed: float, fault: str) -> str | None:
-    return None if (gap := _gap(a, b)) <= allowed else f"{fault} (relative difference {gap:.1e})"
 
 
 def check_method(plan: Plan) -> Iterator[Finding]:
@@ -89,7 +51,7 @@ def check_method(plan: Plan) -> Iterator[Finding]:
         values = solver().batch(instances[:1], problem.grid[rows])
         fault = "values at a few of the grid's points are not those on the whole grid"
         solver().batch(instances[:1], problem.midpoints[:5])
-        return _differ(values, answers()[:1, rows], SAME_BY_ANOTHER_ROUTE, fault)
+        return differ(values, answers()[:1, rows], SAME_BY_ANOTHER_ROUTE, fault)
 
     def compiles_once() -> str | None:
         """One later call may compile, on a rare path such as a retry. Most must not."""
@@ -111,73 +73,32 @@ def check_method(plan: Plan) -> Iterator[Finding]:
     def seed_matters() -> str | None:
         other = singly(fitted(seed=1))
         if plan.method.is_deterministic(plan.settings):
-            return _differ(other, answers(), SAME, "it says deterministic, but the seed changes it")
+            return differ(other, answers(), SAME, "it says deterministic, but the seed changes it")
         if np.array_equal(other, answers()):
             return "the seed is ignored: use task.seed or task.key, or set deterministic = True"
         return None
 
     checks: dict[str, Callable[[], str | None]] = {
-        "fit returns a solver": _runs(solver),
-        "answers have the right shape": _runs(first),
+        "fit returns a solver": runs(solver),
+        "answers have the right shape": runs(first),
         "answers are finite": finite,
         "it compiles only once": compiles_once,
         "it answers at other points": other_points,
-        "a batch equals single calls": lambda: _differ(
+        "a batch equals single calls": lambda: differ(
             solver().batch(instances),
             answers(),
             SAME_BY_ANOTHER_ROUTE,
             "a batch gives other answers",
         ),
-        "the order of calls does not matter": lambda: _differ(
+        "the order of calls does not matter": lambda: differ(
             singly(solver(), -1), answers(), SAME, "answers change with the order of calls"
         ),
-        "the same seed gives the same answers": lambda: _differ(
+        "the same seed gives the same answers": lambda: differ(
             singly(fitted()), answers(), SAME, "two fits with one seed differ: draw from task.seed"
         ),
         "another seed does as declared": seed_matters,
     }
     for number, (name, check) in enumerate(checks.items()):
-        yield (finding := _finding(name, check))
+        yield (finding := attempted(name, check))
         if finding.fault and number < 3:
             return
-
-
-def check_problem(problem: Problem) -> Iterator[Finding]:
-    equation, vectors = problem.equation, problem.instances("test")[:INSTANCES]
-    allowed = STORED_RESIDUAL if isinstance(problem.solution, Stored) else RESIDUAL
-
-    def is_linear() -> str | None:
-        points, names = problem.grid[:: len(problem.grid) // 16 + 1], equation.linear_derivatives
-        draws = np.random.RandomState(0).randn(len(names), len(points))
-        with jax.enable_x64(True):
-            jet = dict(zip(names, jnp.asarray(draws), strict=True))
-            coefficients = equation.coefficients(points, vectors[0])
-            expected = np.asarray(sum(coefficients[name] * jet[name] for name in names))
-            actual = np.asarray(equation.linear_at(jet, points, vectors[0]))
-        return _differ(actual, expected, 1e-10, "move its other terms to `nonlinear` or `source`")
-
-    def interval_holds() -> str | None:
-        assert isinstance(equation.nonlinear, Perturbation)
-        (low, high), values = equation.nonlinear.interval, problem.labels("pool").grid
-        if low <= values.min() and values.max() <= high:
-            return None
-        return (
-            f"solutions span [{values.min():.3g}, {values.max():.3g}], beyond [{low:g}, {high:g}]"
-        )
-
-    @cache
-    def measured() -> list[dict[str, float]]:
-        problem.labels("test")
-        return [mismatches(problem, vector) for vector in vectors]
-
-    def satisfied(label: str) -> str | None:
-        worst = float(np.max([found[label] for found in measured()]))
-        return None if worst <= allowed else f"its relative residual is {worst:.1e}"
-
-    yield _finding("the linear part is linear", is_linear)
-    yield (finding := _finding("the reference can be evaluated", _runs(measured)))
-    if not finding.fault:
-        for label in measured()[0]:
-            yield _finding(f"the reference satisfies {label}", partial(satisfied, label))
-        if isinstance(equation.nonlinear, Perturbation):
-            yield _finding("solutions stay in the declared interval", interval_holds)

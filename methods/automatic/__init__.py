@@ -1,0 +1,1 @@
+"""A closed-form head that fits itself to a new problem: its units, size and time windows."""
