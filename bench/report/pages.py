@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from bench.report import controls, gpu, overview
+from bench.report import controls, gallery, gpu, overview
 from bench.report.overview import CLAIMS
 from bench.report.results import Results
 
@@ -18,6 +18,7 @@ SECTIONS: dict[str, Callable[[Results], str]] = {
     "latency": lambda results: overview.times(results, "latency"),
     "fit": lambda results: overview.times(results, "fit"),
     "gpu": gpu.times,
+    "gallery": gallery.outcomes,
     "failures": overview.failures,
     "verdicts": overview.verdicts,
     "training": controls.training,

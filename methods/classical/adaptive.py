@@ -3,9 +3,8 @@
 It solves each instance at two degrees, and answers only once the two agree. It runs on the host.
 """
 
-from collections.abc import Callable
 from functools import lru_cache
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,13 +12,14 @@ from pipbench.methods.classical.discrete import Discrete, Failure, Solve, factor
 from pipbench.methods.classical.mesh import Mesh, data_mesh, merged
 from pipbench.methods.classical.pointwise import Pointwise
 from pipbench.methods.classical.radau import History, march
-from pipbench.methods.classical.space import Space, Weights, is_square
-from pipbench.methods.classical.splines import tensor_active
+from pipbench.methods.classical.solution import Answer, Solution
+from pipbench.methods.classical.space import Space, is_square
+from pipbench.methods.classical.starts import first_guess, initial_state
 from pipbench.methods.classical.steady import solve_steady
 from pipbench.methods.contract.kernel import Status
 from pipbench.methods.contract.solver import Solved, Solver
 from pipbench.problems.cpu import on_cpu
-from pipbench.problems.statement.equation import Equation, Perturbation
+from pipbench.problems.statement.equation import Equation
 from pipbench.problems.statement.symbols import Floats
 from pipbench.problems.statement.uniqueness import indeterminacy, marching_axis
 
@@ -31,19 +31,12 @@ FIRST_ELEMENTS_IN_LEAST_SQUARES = 8
 MOST_WEIGHTS = {(1, False): 40_000, (1, True): 6000, (2, False): 30_000, (2, True): 5000}
 """By the number of axes across, and whether there is another to march along."""
 MOST_ROUNDS, MOST_FAILURES = 24, 3
-POINTS_AT_ONCE, SNAPSHOTS = 8192, 24
+SNAPSHOTS = 24
 ADVICE = {
     Status.UNRESOLVED: "it is at its largest mesh, so raise `largest_error`",
     Status.LONG_STEP: "it is at its most steps, so raise `largest_error`",
     Status.UNSETTLED: "the problem may have no solution here",
 }
-
-Answer = Annotated[Floats, "points scored"]
-
-
-class Solution(NamedTuple):
-    space: Space
-    weights: Weights | History
 
 
 class Effort(NamedTuple):
@@ -168,11 +161,11 @@ class AdaptiveSolver(Solver):
     ) -> tuple[Answer, float]:
         """The finer answer, and the relative gap: the larger of the grid's and that at `points`."""
         grid = self.equation.domain.grid
-        rough, answer = (self._values(vector, own, grid) for own in (coarse, fine))
+        rough, answer = (own.at(self.pointwise, vector, grid) for own in (coarse, fine))
         size = np.sqrt(np.mean(answer**2)) + 1e-300
         gap = np.sqrt(np.mean((rough - answer) ** 2)) / size
         if points is not grid:
-            rough, answer = (self._values(vector, own, points) for own in (coarse, fine))
+            rough, answer = (own.at(self.pointwise, vector, points) for own in (coarse, fine))
             size = max(size, np.sqrt(np.mean(answer**2)))
             gap = np.maximum(gap, np.sqrt(np.mean((rough - answer) ** 2)) / size)
         return answer, float(np.nan_to_num(gap, nan=np.inf))
@@ -185,7 +178,7 @@ class AdaptiveSolver(Solver):
         self.work = max(self.work, space.size * self.across**2)
         if self.marches:
             stages = (6 if self.across else 10) + extra
-            start = self._initial(discrete)
+            start = initial_state(discrete)
             history = march(discrete, start, breaks, stages, tolerance / (10 if extra else 1))
             self.work = max(
                 self.work, len(history.starts) * (100 + space.size * self.across**2) / 10
@@ -194,7 +187,7 @@ class AdaptiveSolver(Solver):
         if near and not isinstance(near.weights, History):
             guess = space.carried_over(near.space, near.weights)
         else:
-            guess = self._guess(discrete)
+            guess = first_guess(discrete)
         is_fixed = self.equation.nonlinear is None and not self.equation.operator_parameters
         solve = self._fixed_solve(space) if is_fixed else None
         return Solution(space, solve_steady(discrete, guess, 1e-3 * tolerance, solve))
@@ -211,68 +204,6 @@ class AdaptiveSolver(Solver):
         discrete = Discrete(self.pointwise, space, self.equation.space.high)
         discrete.move_to(np.zeros(1))
         return factored(discrete.jacobians(np.zeros((1, space.size, 1)))[0])
-
-    def _target(self, number: int, vector: Floats) -> Callable[[Floats], Floats]:
-        return lambda points: self.pointwise.faces(vector, points.T, points.T)[number, -1]
-
-    def _initial(self, discrete: Discrete) -> Annotated[Floats, "time_orders weights"]:
-        space = discrete.space
-        start = np.zeros((discrete.time_orders, space.size))
-        for number, face in enumerate(self.equation.faces):
-            if self.across in face.pins and (order := len(str(face.derivative))) < len(start):
-                target = self._target(number, discrete.vector)
-                space.part(start[order], face.unknown)[:] = space.fitted(face.unknown, target)
-        return start
-
-    def _guess(self, discrete: Discrete) -> Weights:
-        """Each unknown is constant: the middle of its interval, or the mean of its given values."""
-        space, term = discrete.space, self.equation.nonlinear
-        guess = np.zeros(space.size)
-        if isinstance(term, Perturbation):
-            return guess + sum(term.interval) / 2
-        given: dict[int, list[float]] = {}
-        for number, (face, at) in enumerate(zip(space.faces, space.sites, strict=True)):
-            if term and face.derivative == "" and face.opposite is None:
-                mean = self._target(number, discrete.vector)(at.points).mean()
-                given.setdefault(face.unknown, []).append(mean)
-        for unknown, means in given.items():
-            space.part(guess, unknown)[:] = np.mean(means)
-        return guess
-
-    def _values(self, vector: Floats, solution: Solution, points: Floats) -> Answer:
-        blocks = np.array_split(points, len(points) // POINTS_AT_ONCE + 1)
-        values = np.concatenate([self._block(solution, block) for block in blocks])
-        if self.marches:
-            self._set_initial(vector, points, values)
-        return values
-
-    def _block(self, solution: Solution, points: Floats) -> Answer:
-        (space, weights), axis, columns = solution, self.equation.axes[-1], []
-        moments = np.zeros(len(points), int)
-        if isinstance(weights, History):
-            times, moments = np.unique(points[:, -1], return_inverse=True)
-            weights = weights.at((times - axis.low) / axis.length)
-        for unknown in self.equation.scored_numbers:
-            indices, amounts = tensor_active(space.lines[unknown], points)
-            own = space.part(np.atleast_2d(weights), unknown)
-            columns.append((own[moments[:, None], indices] * amounts).sum(axis=1))
-        return np.stack(columns, axis=1)
-
-    def _set_initial(self, vector: Floats, points: Floats, values: Answer) -> None:
-        """At the start u is as given, and where that contradicts a boundary's value, it is that."""
-        scored = self.equation.scored_numbers.tolist()
-        at_start = points[:, -1] == self.equation.axes[-1].low
-        faces = sorted(
-            enumerate(self.equation.faces), key=lambda pair: self.across not in pair[1].pins
-        )
-        for number, face in faces:
-            if face.derivative == "" and face.opposite is None and face.unknown in scored:
-                rows = np.flatnonzero(at_start & (face.pinned(points) == points).all(axis=1))
-                if len(rows):
-                    given = self._target(number, vector)(points[rows])
-                    values[rows[np.isfinite(given)], scored.index(face.unknown)] = given[
-                        np.isfinite(given)
-                    ]
 
 
 def _halved(breaks: Floats, which: object) -> Floats:

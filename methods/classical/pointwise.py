@@ -77,6 +77,10 @@ class Pointwise:
         """Every face's coefficients, and last its target, as if each point lay on it."""
         return _in_blocks(self._faces, (vector,), at, normals)
 
+    def target(self, number: int, vector: Floats, points: Floats) -> Annotated[Floats, "points"]:
+        """That of one face, at points of shape (n, axes)."""
+        return self.faces(vector, points.T, points.T)[number, -1]
+
 
 def _in_blocks(function: Callable[..., Any], shared: tuple[Any, ...], *arrays: Floats) -> Floats:
     count = arrays[0].shape[-1]

@@ -5,6 +5,7 @@ from dataclasses import replace
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from stated import posed
 from support import mean_error
 
 from pipbench.harness import fit
@@ -12,22 +13,13 @@ from pipbench.methods.classical.fourier import is_periodic_burgers
 from pipbench.problems import (
     Axis,
     Derivative,
-    Equation,
-    Parameter,
     Periodic,
     Perturbation,
-    Problem,
     Value,
     get_problem,
 )
 
-UNIT, A = [Axis("x", 0, 1, 41)], [Parameter("a", 1, 2)]
 SMALL = {"widths": 64, "samples": 0}
-
-
-def posed(solution, **statement):
-    equation = Equation(**{"axes": UNIT, "parameters": A} | statement)
-    return Problem(name="awkward", equation=equation, solution=solution)
 
 
 def test_a_layer_that_a_fit_would_give_up_is_resolved_or_failed():
