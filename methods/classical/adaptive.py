@@ -23,8 +23,9 @@ from pipbench.problems.statement.equation import Equation
 from pipbench.problems.statement.symbols import Floats
 from pipbench.problems.statement.uniqueness import indeterminacy, marching_axis
 
-AIM, AT_THE_LIMIT = 1e-2, 0.2
-"""The two degrees should agree to the first share of `largest_error`, and must to the second."""
+AIM, AT_THE_LIMIT = 1e-2, 0.05
+"""The two degrees should agree to the first share of `largest_error`, and must to the second.
+Near a small hole, the error can be several times the gap between them."""
 DEGREES = {0: 0, 1: 8, 2: 6, 3: 4}
 FIRST_ELEMENTS = {1: 4, 2: 2, 3: 1}
 FIRST_ELEMENTS_IN_LEAST_SQUARES = 8

@@ -107,6 +107,6 @@ class FourierKernel(PeriodicKernel):
             return jnp.asarray(jnp.linalg.norm(mix[2] * (rate(new, sources[2]) - fourth)))
 
         history = jax.lax.scan(step, start, forcing)[1]
-        picks = np.linspace(1, self.steps - 1, STEPS_CHECKED + 2)[1:-1].astype(int)
+        picks = np.linspace(1, self.steps - 1, STEPS_CHECKED + 1)[1:].astype(int)
         errors = jax.vmap(local_error)(history[picks - 1], forcing[picks])
         return Marched(history, step_error=self.steps * errors.mean())

@@ -79,7 +79,7 @@ class Pointwise:
 
     def target(self, number: int, vector: Floats, points: Floats) -> Annotated[Floats, "points"]:
         """That of one face, at points of shape (n, axes)."""
-        return self.faces(vector, points.T, points.T)[number, -1]
+        return np.asarray(self.faces(vector, points.T, points.T)[number, -1])
 
 
 def _in_blocks(function: Callable[..., Any], shared: tuple[Any, ...], *arrays: Floats) -> Floats:

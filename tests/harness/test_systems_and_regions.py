@@ -30,7 +30,7 @@ def test_a_systems_error_is_over_its_scored_unknowns_together():
     error = run(OneWrong, SPIRAL, budget="smoke", out="out")["error"]
     squares = np.square(SPIRAL.labels("test").grid).sum(axis=1)
     assert error["per_instance"] == pytest.approx(0.1 * np.sqrt(squares[:, 1] / squares.sum(1)))
-    assert error["per_unknown"] == pytest.approx({"v": 0, "u": 0.1})
+    assert error["per_unknown"] == pytest.approx([0, 0.1])
 
 
 def test_an_exported_robin_condition_is_met_by_the_labels():
@@ -61,6 +61,7 @@ def test_swapped_unknowns_are_refused():
     assert "unknowns" in result.output
 
 
+@pytest.mark.slow
 def test_a_saved_automatic_head_gives_the_same_answers():
     solver = fit("random-features", SPIRAL)
     solver.save("solver.zip")
