@@ -93,9 +93,8 @@ class ParameterSpace:
 
     def normalised(self, vectors: Any, logarithmic: Any, xp: Any = np) -> Any:
         """Maps each range to [-1, 1], in logarithms where that mask is true. `xp` is np or jnp."""
-        low, high, logarithmic = (
-            np.broadcast_to(each, vectors.shape) for each in (self.low, self.high, logarithmic)
-        )
+        rows = (None,) * (vectors.ndim - 1)
+        low, high, logarithmic = self.low[rows], self.high[rows], logarithmic[rows]
         if logarithmic.any():
             low, high, vectors = (
                 module.where(logarithmic, module.log(module.maximum(x, 1e-300)), x)
