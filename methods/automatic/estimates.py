@@ -67,7 +67,8 @@ def unknown_scales(
     for _ in equation.unknowns:
         jet = {name: np.outer(gain * scales, np.ones(len(points))) for name, gain in gains.items()}
         found = jax.device_get(partials(jet, points, vector))
-        terms = np.nan_to_num(sum(gains[n] * np.nanmedian(np.abs(found[n]), -1) for n in found))
+        each = [gains[name] * np.nanmedian(np.abs(found[name]), -1) for name in found]
+        terms: Floats = np.nan_to_num(np.sum(each, axis=0))
         known = terms @ scales
         for number in np.flatnonzero(scales == 0):
             if (balanced := (terms[:, number] > 0) & (known > 0)).any():

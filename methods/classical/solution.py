@@ -32,7 +32,7 @@ class Solution(NamedTuple):
         if isinstance(weights, History):
             times, moments = np.unique(points[:, -1], return_inverse=True)
             weights = weights.at((times - axis.low) / axis.length)
-        for unknown in space.equation.scored_numbers:
+        for unknown in space.equation.scored_numbers.tolist():
             indices, amounts = tensor_active(space.lines[unknown], points)
             own = space.part(np.atleast_2d(weights), unknown)
             columns.append((own[moments[:, None], indices] * amounts).sum(axis=1))

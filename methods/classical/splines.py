@@ -49,7 +49,7 @@ class Line:
     def greville(self) -> Floats:
         """One point for each function, at which they can interpolate."""
         means = np.convolve(self.knots[1:-1], np.ones(self.degree) / self.degree, "valid")
-        return np.clip(means, self.breaks[0], self.breaks[-1])
+        return np.asarray(np.clip(means, self.breaks[0], self.breaks[-1]))
 
     def active(self, x: Floats, order: int = 0) -> tuple[Indices, Amounts]:
         """The functions that are not zero at each point, and that derivative of each."""

@@ -144,6 +144,6 @@ class Domain:
                 f"outside the domain's [{axis.low:g}, {axis.high:g}]."
             )
         if self.region and not (inside := self.contains(array, 1e-6)).all():
-            row = int(np.argmin(inside))
-            raise InputError(f"Point {row}, {array[row].tolist()}, lies outside the region.")
+            first = np.argmin(inside)
+            raise InputError(f"Point {first}, {array[first].tolist()}, lies outside the region.")
         return np.asarray(np.clip(array, self.low, self.high))

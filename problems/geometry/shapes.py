@@ -162,7 +162,7 @@ def _plane(points: Sequence[Sequence[float]], what: str) -> Plane:
     try:
         array = np.array(points, dtype=float)
     except (TypeError, ValueError):
-        array = np.empty(0)
+        array = np.empty((0, 0))
     if array.shape[1:] != (2,) or not np.isfinite(array).all():
         raise InputError(f"{what} must be given as finite (x, y), not {points!r}.")
     return array

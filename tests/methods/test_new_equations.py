@@ -61,6 +61,7 @@ def test_classical_solves_every_kind_on_and_off_the_grid(problem):
     assert mean_error(solver, problem, 2, problem.midpoints) < 1e-6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "name"), [("odes", "PENDULUM"), ("pdes", "HEATED_ROD"), ("pdes", "COOLING_SHEET")]
 )
@@ -68,6 +69,7 @@ def test_the_method_of_lines(file, name):
     assert not right_or_failed("classical", from_gallery(file, name), 1e-6)
 
 
+@pytest.mark.slow
 def test_the_adaptive_solvers_error_follows_its_tolerance():
     problem = from_gallery("odes", "VAN_DER_POL")
     errors = []
@@ -96,6 +98,7 @@ def test_a_small_residual_is_not_taken_for_a_small_error():
     assert not right_or_failed("pil-newton", growth, 1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("steps", [6, 9])
 def test_a_long_time_step_is_failed(steps):
     problem, cases = (
@@ -109,6 +112,7 @@ def test_a_long_time_step_is_failed(steps):
         assert relative(solved.values[row], problem.reference(cases[row])) < 0.1
 
 
+@pytest.mark.slow
 def test_a_solution_that_blows_up_is_failed():
     problem = posed(
         lambda at, p: 1 / (1 / p.a - at.t),
