@@ -18,9 +18,7 @@ def outcomes(_: Results) -> str:
     rows = [["", *METHODS]]
     for title, is_held_out in (("Used in development", False), ("Held out", True)):
         own = {name: row for name, row in every.items() if row["held_out"] == is_held_out}
-        rows.append(
-            [f"**{title}**", *(_tally(m, [row[m] for row in own.values()]) for m in METHODS)]
-        )
+        rows.append([f"{title}:", *(_tally(m, [row[m] for row in own.values()]) for m in METHODS)])
         rows += [[name, *(_cell(row[method]) for method in METHODS)] for name, row in own.items()]
     worst = [_promise(method, [row[method] for row in every.values()]) for method in TOLERANCES]
     return f"{markdown_table(rows)}\n{''.join(worst)}"
@@ -36,11 +34,11 @@ def _tally(method: str, found: list[dict[str, Any]]) -> str:
     if method not in TARGETS:
         return ""
     met = sum(f.get("mean", 1) <= TARGETS[method] and f["seconds"] <= MOST_SECONDS for f in found)
-    return f"**{met} of {len(found)}** at {short(TARGETS[method])}"
+    return f"{met} of {len(found)} at {short(TARGETS[method])}"
 
 
 def _cell(found: dict[str, Any]) -> str:
     if found["status"] != "ok":
-        return "run failed" if found["status"] == "failed" else MISSING
+        return "failed" if found["status"] == "failed" else MISSING
     outcome = f"fails {found['failed']} of 8" if found["failed"] else short(found["mean"])
     return f"{outcome}, {found['seconds']} s"

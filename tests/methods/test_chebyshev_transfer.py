@@ -57,7 +57,11 @@ def test_ablations_share_one_trained_body():
         fit("cheb-otl", "ode1", budget="smoke", settings={"degree": d, "order": d}) for d in (4, 9)
     )
     assert jax.tree.all(
-        jax.tree.map(np.array_equal, a.solver.first.weights, b.solver.first.weights)
+        jax.tree.map(
+            np.array_equal,
+            a.solver.first.kernel.frozen.weights,
+            b.solver.first.kernel.frozen.weights,
+        )
     )
 
 
@@ -71,7 +75,9 @@ def test_the_authors_interval_is_refitted_or_else_fails_with_its_cause():
     leaving = int((get_problem("reaction-diffusion").labels("test").grid.max(axis=1) > 1).sum())
     assert refitted["error"]["max"] < 1e-4
     assert refitted["remarks"][REFITTED] == plain["failed_instances"] >= leaving > 0
-    assert set(plain["failures"].values()) == {"the solution leaves the surrogate's interval"}
+    assert set(plain["failures"].values()) == {
+        "the solution leaves the surrogate's interval; widen `interval`"
+    }
 
 
 def test_no_epsilon_gives_a_wrong_answer_silently():
