@@ -85,8 +85,7 @@ class MarchingKernel(Kernel[MarchState]):
 
     def state_of(self, weights: Weights, modes: Any = None) -> MarchState:
         equation, features = self.equation, self.body.features(weights)
-        space, points = equation.space, self.collocation.points
-        typical = np.where(space.integer, space.high, (space.low + space.high) / 2)
+        typical, points = equation.space.typical, self.collocation.points
         guess, raw = self.collocation.first_guess(typical), self.tables_of(features)
         rows = Window.of(self.collocation, raw.basis, typical, self.units, guess).rows(guess)
         values = raw.basis.interior[""] / np.repeat(self.units.unknowns, len(points))[None]

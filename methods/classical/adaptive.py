@@ -69,7 +69,7 @@ class AdaptiveSolver(Solver):
 
     def setup(self) -> None:
         """Finds the mesh for the middle of the ranges, from which every instance starts."""
-        self.fault, space = indeterminacy(self.equation), self.equation.space
+        self.fault = indeterminacy(self.equation)
         count = (
             FIRST_ELEMENTS.get(self.across, 1) if self.square else FIRST_ELEMENTS_IN_LEAST_SQUARES
         )
@@ -80,8 +80,9 @@ class AdaptiveSolver(Solver):
         if self.fault is None:
             with on_cpu(), np.errstate(all="ignore"):
                 self.pointwise.compile()
-                middle = np.where(space.integer, space.high, (space.low + space.high) / 2)
-                self.effort = self._refined(middle, self.equation.domain.grid)[2]
+                self.effort = self._refined(self.equation.space.typical, self.equation.domain.grid)[
+                    2
+                ]
 
     def solve(self, vectors: Floats, points: Floats | None) -> Solved:
         at = self.equation.domain.grid if points is None else points

@@ -74,6 +74,11 @@ class Domain:
             raise InputError("No point of the grid lies in the region.")
 
     @property
+    def spacing(self) -> Annotated[Floats, "axes"]:
+        """Between the grid's nodes."""
+        return np.array([axis.length / (axis.size - 1) for axis in self.axes])
+
+    @property
     def slack(self) -> float:
         """A point this near a region counts as on its boundary."""
         return 1e-9 * float(np.max(self.high[:2] - self.low[:2]))

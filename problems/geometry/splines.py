@@ -30,10 +30,7 @@ def grid_spline(domain: Domain, values: Floats) -> Callable[[Floats], Floats]:
 
 def _local_fits(domain: Domain, values: Floats) -> Callable[[Floats], Floats]:
     """In a region, each point's value is that of a quartic fitted to its nearest nodes."""
-    spacing, dimensions = (
-        (domain.high - domain.low) / (np.array(domain.shape) - 1),
-        len(domain.axes),
-    )
+    spacing, dimensions = domain.spacing, len(domain.axes)
     nodes = domain.grid / spacing
     tree, count = KDTree(nodes), min(len(nodes), NEIGHBOURS * 3 ** (dimensions - 2))
     powers = np.array(

@@ -47,7 +47,7 @@ def mismatches(problem: Problem, vector: Floats) -> dict[str, float | None]:
             equation,
             vector,
             points,
-            Differences(function, domain, step * np.ptp([domain.low, domain.high], axis=0)),
+            Differences(function, domain, step * (domain.high - domain.low)),
         )
         for step in STEPS
     ]
@@ -72,10 +72,9 @@ def stored_evidence(problem: Problem, vector: Floats) -> dict[str, Evidence | No
     equation, domain = problem.equation, problem.equation.domain
     points = domain.grid[np.random.RandomState(0).permutation(len(domain.grid))[:STORED_POINTS]]
     function = grid_spline(domain, problem.reference(equation.space.unpack(vector)))
-    cells = (domain.high - domain.low) / (np.array(domain.shape) - 1)
     fine, coarse = (
         balances(equation, vector, points, Differences(function, domain, steps, on_grid=True))
-        for steps in (cells, 2 * cells)
+        for steps in (domain.spacing, 2 * domain.spacing)
     )
     tolerance = max(LEAST_STORED_TOLERANCE, 10 * problem.accuracy)
     return {

@@ -51,7 +51,7 @@ class Differences:
         domain, span = self.domain, offsets[-1]
         corners = points - span / 2
         if self.on_grid:
-            cells = (domain.high - domain.low) / (np.array(domain.shape) - 1)
+            cells = domain.spacing
             corners = domain.low + cells * np.round((corners - domain.low) / cells)
         corners = np.clip(corners, domain.low, domain.high - span)
         fits = np.full(len(points), domain.region is None)

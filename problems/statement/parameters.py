@@ -57,6 +57,8 @@ class ParameterSpace:
         self.low = np.array([column.low for column in columns], dtype=float)
         self.high = np.array([column.high for column in columns], dtype=float)
         self.integer = np.array([column.integer for column in columns])
+        # Halfway along each range; a whole-number parameter is at its highest.
+        self.typical = np.where(self.integer, self.high, (self.low + self.high) / 2)
         self._all_real_scalars = not any(p.size or p.integer for p in parameters)
         self._places = {
             p.name: slice(columns.index(p), columns.index(p) + p.size)
