@@ -37,6 +37,25 @@ def read_record(stored: dict[str, Any], name: object) -> Record:
         raise InputError(f"{name} is not a record that this pipbench reads: {cause}.") from None
 
 
+def migrated_solver(header: dict[str, Any], name: object) -> dict[str, Any]:
+    """A saved solver's header, under the method and settings that now make the same solver."""
+    check_format(header.get("format"), name)
+    header, settings = {"noise": 0.0} | header, header.get("settings")
+    if not isinstance(settings, dict):
+        return header
+    if header.get("method") == "classical" and "scheme" not in settings:
+        return header | {"settings": settings | {"scheme": "general"}}
+    if header.get("method") != "pil-newton" or "slabs" not in settings:
+        return header
+    settings = dict(settings)
+    if not (slabs := settings.pop("slabs")):
+        return header | {"settings": settings}
+    points = settings.get("points", [0])[0] or 40
+    kept = {key: settings[key] for key in ("tolerance", "solves", "largest_error") if key in settings}
+    moved = {"scheme": "slabs", "resolution": [points, slabs], "largest_error": 0.0} | kept
+    return header | {"method": "classical", "settings": moved}
+
+
 def read_checkpoint(stored: dict[str, Any]) -> Checkpoint:
     benchmarks = stored["benchmarks"]
     if isinstance(benchmarks, dict):  # Format 1 kept them by name.

@@ -126,6 +126,10 @@ class Statement(Checked):
     pool: int
     test: int
     accuracy: float
+    score_start: bool = True
+    """If false, the first time is given, and is left out of the errors."""
+    out_of_range: Line | None = None
+    """A digest of the second test set, if there is one."""
     fingerprint: list[float] | None = None
     """Of a user's problem: numbers that move whenever its equation or its solutions do."""
 

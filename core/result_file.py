@@ -17,7 +17,7 @@ from pipbench.core.record import Record
 RECORD = "record.json"
 MOST_CURVE_POINTS = 500
 PICTURE_ARRAYS = ("parameters", "shown", "shown_predictions", "shown_references")
-ARRAYS = ("predictions", "off_grid", "curve", *PICTURE_ARRAYS)
+ARRAYS = ("predictions", "off_grid", "out_of_range", "curve", *PICTURE_ARRAYS)
 
 Arrays: TypeAlias = dict[str, NDArray[np.float64]]
 

@@ -23,13 +23,14 @@ def fit(
     k: int | None = None,
     seed: int = 0,
     *,
+    noise: float = 0.0,
     settings: Mapping[str, Any] | None = None,
     budget: str = "standard",
     device: str | None = None,
 ) -> Fitted:
     """Trains on K instances of the pool, by default all, and returns the solver. Logs nothing."""
     plan = make_plan(
-        method, problem, k=k, seed=seed, settings=settings, budget=budget, device=device
+        method, problem, k=k, seed=seed, noise=noise, settings=settings, budget=budget, device=device
     )
     if plan.objection:
         raise InputError(
@@ -64,6 +65,7 @@ def run(
     k: int | None = None,
     seed: int = 0,
     *,
+    noise: float = 0.0,
     settings: Mapping[str, Any] | None = None,
     budget: str = "standard",
     split: str = "test",
@@ -76,6 +78,7 @@ def run(
         problem,
         k=k,
         seed=seed,
+        noise=noise,
         settings=settings,
         budget=budget,
         split=split,

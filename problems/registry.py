@@ -8,21 +8,33 @@ from pipbench.core.loading import Entry, Registry
 if TYPE_CHECKING:
     from pipbench.problems.data.problem import Problem
 
-_SUMMARIES = {
-    "poisson": "Poisson's equation in one dimension",
-    "helmholtz": "The Helmholtz equation on a square",
-    "burgers-sine": "Burgers' equation from a sine wave, over viscosities",
-    "burgers-family": "Forced periodic Burgers' equation, over random sources",
-    "ode1": "A forced, damped oscillator with a cosine nonlinearity",
-    "ode2": "A critically damped oscillator with an inverse-square nonlinearity",
-    "reaction-diffusion": "Diffusion with a saturating reaction",
+COLLECTIONS = {
+    "papers": {
+        "poisson": "Poisson's equation in one dimension",
+        "helmholtz": "The Helmholtz equation on a square",
+        "burgers-sine": "Burgers' equation from a sine wave, over viscosities",
+        "burgers-family": "Forced periodic Burgers' equation, over random sources",
+        "ode1": "A forced, damped oscillator with a cosine nonlinearity",
+        "ode2": "A critically damped oscillator with an inverse-square nonlinearity",
+        "reaction-diffusion": "Diffusion with a saturating reaction",
+    },
+    "frontier": {
+        "allen-cahn": "Phase separation, with thin fronts",
+        "schroedinger": "A focusing pulse, as a system of two",
+        "darcy": "Flow through a random medium, with 63 parameters",
+        "cavity": "Steady Navier-Stokes flow, up to a Reynolds number of 1,000",
+        "plate": "A radiating plate with a hole and a Robin condition",
+        "vorticity": "Unsteady Navier-Stokes flow on a torus, with 48 parameters",
+    },
 }
+"""Each has its own overall ranks, so that a new problem moves nobody on another."""
 
 PROBLEMS = Registry(
     "problem",
     {
         name: Entry(f"pipbench.problems.catalog.{name.replace('-', '_')}:PROBLEM", summary)
-        for name, summary in _SUMMARIES.items()
+        for summaries in COLLECTIONS.values()
+        for name, summary in summaries.items()
     },
 )
 

@@ -9,6 +9,8 @@ import numpy as np
 from pipbench.harness.checking.findings import Finding, attempted, differ, runs
 from pipbench.problems import Perturbation, Problem, Stored
 from pipbench.problems.cpu import on_cpu
+from pipbench.problems.data.labeller import Labeller
+from pipbench.problems.data.problem import OUT_OF_RANGE
 from pipbench.problems.references.consistency import (
     MOST_MISSES,
     Evidence,
@@ -57,7 +59,8 @@ def _stays(problem: Problem) -> str | None:
 
 
 def _agreement(problem: Problem) -> Iterator[Finding]:
-    problem.labels("test")
+    for split in ("test", OUT_OF_RANGE):
+        Labeller(problem).prepare(split, range(len(problem.instances(split))))
     vectors = problem.instances("test")[:INSTANCES]
     if isinstance(problem.solution, Stored):
         evidence = [stored_evidence(problem, vector) for vector in vectors]

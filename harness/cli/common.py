@@ -29,9 +29,12 @@ _NAMES = "a registered name, path/to/file.py:Name or module:Name"
 MethodOption = Annotated[str, typer.Option("--method", "-m", help=f"The method: {_NAMES}.")]
 ProblemOption = Annotated[str, typer.Option("--problem", "-p", help=f"The problem: {_NAMES}.")]
 KOption = Annotated[
-    int | None, typer.Option("--k", help="Labelled instances. [default: the whole pool]")
+    int | None, typer.Option("--k", help="Labelled instances. More than the pool is not ranked. [default: the pool]")
 ]
 SeedOption = Annotated[int, typer.Option(help="Picks the labelled instances and the weights.")]
+NoiseOption = Annotated[
+    float, typer.Option(help="Gaussian noise on the labels, as a share of their size: 0.01 is 1%.")
+]
 BudgetOption = Annotated[str, typer.Option(help="smoke, standard or long.")]
 DeviceOption = Annotated[
     str | None, typer.Option(help="cpu or gpu. [default: a GPU if JAX finds one]")

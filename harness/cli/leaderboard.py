@@ -13,7 +13,7 @@ from pipbench.core.progress import tell
 from pipbench.core.record import Record
 from pipbench.harness.cli import common
 from pipbench.methods.registry import get_method
-from pipbench.problems.registry import PROBLEMS, get_problem
+from pipbench.problems.registry import COLLECTIONS, PROBLEMS, get_problem
 
 EMPTY = (
     "No ranked runs yet. Make one with: pipbench run --method pil --problem helmholtz\n"
@@ -47,7 +47,7 @@ def leaderboard(
     from pipbench.leaderboard.ranking.rules import TRACKS
     from pipbench.leaderboard.render import exports
     from pipbench.leaderboard.render.page import render_page
-    from pipbench.leaderboard.render.rows import overall_table
+    from pipbench.leaderboard.render.rows import collection_title, overall_table
 
     tracks = [choose("track", track, TRACKS)] if track else []
     folder, store = writable(output) if output else _default_folder(), open_store()
@@ -68,7 +68,7 @@ def leaderboard(
 
     board = make_board(
         records,
-        list(PROBLEMS.built_in),
+        COLLECTIONS,
         methods=picked("method", [common.name_of(m, get_method) for m in methods or []]),
         problems=picked(
             "problem", [common.name_of(p, get_problem) for p in problems or []], PROBLEMS.built_in
@@ -84,10 +84,10 @@ def leaderboard(
     }.items():
         with replacing(folder / name) as file:
             file.write(text.encode())
-    ranked = [key for key in board.overall if board.overall[key]]
-    for key in ranked:
-        typer.echo(f"{TRACKS[key]}: mean relative L2 error")
-        common.print_table(overall_table(board, key))
+    ranked = [(key, collection) for key in board.overall for collection in board.overall[key]]
+    for key, collection in ranked:
+        typer.echo(f"{TRACKS[key]}: mean relative L2 error. {collection_title(collection)}.")
+        common.print_table(overall_table(board, key, collection))
         typer.echo()
     if not ranked:
         typer.echo(EMPTY)

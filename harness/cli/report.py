@@ -34,6 +34,7 @@ def report(record: Record, receipt: "Receipt", as_json: bool) -> None:
 
 def _print_summary(record: Record) -> None:
     labels = f"K = {record.k}" if record.k else "no labels"
+    labels += f", noise {record.noise:g}" if record.noise else ""
     marks = ", open-budget" if record.open_budget else ""
     typer.echo(
         f"{record.method} on {record.problem} ({labels}, seed {record.seed}, "
@@ -49,6 +50,7 @@ def _print_summary(record: Record) -> None:
         "median": error.median,
         "max": error.max,
         "off-grid mean": error.off_grid,
+        "out-of-range mean": error.out_of_range,
     }
     times = {
         "fit": seconds.fit,
@@ -61,7 +63,7 @@ def _print_summary(record: Record) -> None:
     right = [(f"  {name}", seconds_text(value)) for name, value in times.items()]
     header = ("Relative L2 error", "", "", "Time (shared)" if record.shared_device else "Time", "")
     typer.echo()
-    common.print_table([header, *((*a, "", *b) for a, b in zip([*left, ("", "")], right))])  # noqa: B905
+    common.print_table([header, *((*a, "", *b) for a, b in zip(left, right, strict=True))])
 
     solved = f"{len(record.instances)} of {record.statement.test} ({record.split})"
     facts = [("Instances", f"{solved}, {record.failed_instances} failed")]
@@ -114,5 +116,5 @@ def _print_rank(record: Record) -> None:
     else:
         typer.echo(
             f"\nThis run would rank {where}. The leaderboard ranks no smoke run, and only default "
-            f"settings with K = {FEW_SHOT} or the whole pool."
+            f"settings with K = {FEW_SHOT} or the whole pool, and no noise."
         )

@@ -13,6 +13,7 @@ def run(
     problem: common.ProblemOption,
     k: common.KOption = None,
     seed: common.SeedOption = 0,
+    noise: common.NoiseOption = 0.0,
     settings: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="NAME=VALUE", help="Change a setting; see `list settings`."),
@@ -34,6 +35,7 @@ def run(
             problem,
             k=k,
             seed=seed,
+            noise=noise,
             settings=common.assignments(settings or []),
             budget=budget,
             split=split,

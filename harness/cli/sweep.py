@@ -86,6 +86,7 @@ def sweep(
 
 def _title(record: Record) -> str:
     details = [f"K = {record.k}"] if record.k else []
+    details += [f"noise {record.noise:g}"] if record.noise else []
     details.append(f"seed {record.seed}")
     details += [f"{name}={as_text(value)}" for name, value in record.overrides.items()]
     return f"{record.method} on {record.problem} ({', '.join(details)})"

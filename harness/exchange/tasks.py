@@ -9,15 +9,18 @@ from scipy.io import savemat
 
 from pipbench.core.files import replacing
 from pipbench.problems import Equation, InputError, Problem
+from pipbench.problems.data.labeller import Labeller
+from pipbench.problems.data.noise import add_noise
+from pipbench.problems.data.problem import OUT_OF_RANGE
 from pipbench.problems.statement.faces import Face
 from pipbench.problems.statement.numpy_view import LinearCondition, NumpyView
 
 
-def export_task(problem: Problem, k: int, seed: int, path: Path) -> None:
+def export_task(problem: Problem, k: int, seed: int, noise: float, path: Path) -> None:
     suffix = path.suffix.lower()
     if suffix not in (".npz", ".mat"):
         raise InputError(f"A task is written as .npz or .mat, not as {path.name}.")
-    arrays = task_arrays(problem, k, seed)
+    arrays = task_arrays(problem, k, seed, noise)
     with replacing(path) as file:
         if suffix == ".npz":
             np.savez_compressed(file, **arrays)
@@ -25,7 +28,7 @@ def export_task(problem: Problem, k: int, seed: int, path: Path) -> None:
             savemat(file, arrays, do_compression=True, oned_as="column")
 
 
-def task_arrays(problem: Problem, k: int, seed: int) -> dict[str, Any]:
+def task_arrays(problem: Problem, k: int, seed: int, noise: float) -> dict[str, Any]:
     """Everything that `fit` and the solver would be given. The test labels are not among it."""
     equation, grid, picks = problem.equation, problem.grid, problem.pick(k, seed)
     view, space = NumpyView(equation), equation.space
@@ -36,19 +39,20 @@ def task_arrays(problem: Problem, k: int, seed: int) -> dict[str, Any]:
         "axes": equation.domain.letters,
         "k": k,
         "seed": seed,
+        "noise": noise,
         "grid": grid,
         "grid_shape": np.array(equation.domain.shape),
         "midpoints": problem.midpoints,
-        "labels": problem.labels("pool").grid[picks],
+        "labels": add_noise(Labeller(problem).labels("pool", picks).grid, picks, noise, seed),
     }
     if equation.is_system:
         arrays |= {"unknowns": " ".join(equation.unknowns), "scored": " ".join(view.scored)}
     if equation.region:
         arrays["grid_mask"] = equation.domain.grid_mask
-    for part, vectors in (
-        ("train", problem.instances("pool")[picks]),
-        ("test", problem.instances("test")),
-    ):
+    parts = {"train": problem.instances("pool", picks), "test": problem.instances("test")}
+    if len(beyond := problem.instances(OUT_OF_RANGE)):
+        parts["out_of_range"] = beyond
+    for part, vectors in parts.items():
         instances = [space.unpack(vector) for vector in vectors]
         arrays |= {f"{part}_{name}": column for name, column in space.columns(vectors).items()}
         arrays |= {f"input_{name}_{part}": rows for name, rows in view.inputs(instances).items()}

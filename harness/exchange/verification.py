@@ -9,9 +9,11 @@ import numpy as np
 from pipbench.core.errors import Rejected
 from pipbench.core.record import Errors, Record
 from pipbench.core.result_file import MOST_CURVE_POINTS, Result
-from pipbench.harness.running.records import blank_record, scored, with_budget_mark
+from pipbench.harness.running.records import blank_record, with_budget_mark
 from pipbench.harness.running.references import References
+from pipbench.harness.running.scores import Predictions, scored
 from pipbench.problems import get_problem
+from pipbench.problems.data.problem import OUT_OF_RANGE
 from pipbench.problems.registry import PROBLEMS
 
 
@@ -26,9 +28,15 @@ class Verifier:
         record, arrays = result
         references = self._references(result)
         problem = references.problem
+        if record.k > problem.most_labels:
+            raise Rejected(f"its K is over the {problem.most_labels} that {problem.name} allows")
         fresh = blank_record(record.method, references, record.k, record.seed, record.split)
-        if record.k > problem.pool or record.labelled != fresh.labelled:
+        if record.labelled != fresh.labelled:
             raise Rejected("its labelled instances are not those that its K and seed pick")
+        if "out_of_range" in arrays and (
+            record.statement.out_of_range != fresh.statement.out_of_range
+        ):
+            raise Rejected(f"the out-of-range instances of {problem.name} have changed since")
         curve = arrays.get("curve", np.empty((0, 2)))
         if curve.shape[1:] != (2,) or len(curve) > MOST_CURVE_POINTS:
             raise Rejected(f"its training curve has shape {curve.shape}")
@@ -48,8 +56,12 @@ class Verifier:
         if record.instances != wanted:
             missing = sorted(set(wanted) - set(record.instances))
             raise Rejected(f"it has missing or misplaced instances, such as {missing[:5]}")
-        for name, points in (("predictions", problem.grid), ("off_grid", problem.midpoints)):
-            shape = (len(wanted), len(points), *problem.equation.value_shape)
+        for name, count, points in (
+            ("predictions", len(wanted), problem.grid),
+            ("off_grid", len(wanted), problem.midpoints),
+            ("out_of_range", len(problem.instances(OUT_OF_RANGE)[: record.coverage]), problem.grid),
+        ):
+            shape = (count, len(points), *problem.equation.value_shape)
             if name in arrays and arrays[name].shape != shape:
                 raise Rejected(
                     f"it has missing instances or points: {name} has shape {arrays[name].shape}, "
@@ -57,8 +69,9 @@ class Verifier:
                 )
         causes = {row: record.failures[str(row)] for row in wanted if str(row) in record.failures}
         unscored = replace(record, status="ok", reason=None)
-        again = scored(unscored, references, arrays["predictions"], arrays.get("off_grid"), causes)
-        size = float(np.abs(references.labels(record.split).grid).max())
+        others = arrays.get("off_grid"), arrays.get("out_of_range")
+        again = scored(unscored, references, Predictions(arrays["predictions"], *others, causes))
+        size = float(np.abs(again.arrays["shown_references"]).max())
         _compare(record, again.record, references.slack, size)
         return Result(again.record, again.arrays | {"curve": curve})
 

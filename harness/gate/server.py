@@ -88,6 +88,7 @@ def serve_method(method: str, problem: str, options: dict[str, Any], more: list[
     def benchmark(name: str, timer: Timer) -> dict[str, Any]:
         solver, posed = trained(), get_problem(problem)
         space, coverage = posed.equation.space, solver.plan.method.coverage(solver.plan.settings)
+        coverage = coverage or getattr(solver, "coverage", None)
         instances = [space.unpack(vector) for vector in posed.instances("test")[:coverage]]
         if name == "fit":  # With the first answer, on which a method may do its training.
             timer(lambda: fit(method, problem, **options).batch(instances[:1]))
@@ -101,10 +102,10 @@ def serve_method(method: str, problem: str, options: dict[str, Any], more: list[
             raise RuntimeError("every instance failed")
         if drawing["has_enough"](space):
             timer(solver.batch, lambda: new().take(len(instances)))
+        points, labels = getattr(posed, "scored_points", slice(None)), posed.labels("test").grid
+        errors = scoring["relative_errors"](values[:, points], labels[:coverage, points])
         return {
-            "error": scoring["relative_errors"](
-                values, posed.labels("test").grid[:coverage]
-            ).mean(),
+            "error": errors.mean(),
             "floor": posed.accuracy,
             "version": version_of(posed),
             "items": len(instances),

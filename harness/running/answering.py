@@ -14,10 +14,12 @@ import numpy as np
 
 from pipbench.core.progress import progress
 from pipbench.core.record import Samples
+from pipbench.harness.running.blocks import in_blocks, out_of_range
 from pipbench.harness.running.fitted import Fitted
 from pipbench.harness.running.instances import NewInstances, has_enough
 from pipbench.harness.running.timing import Call, Stopwatch
 from pipbench.methods import Solved
+from pipbench.problems.data.problem import OUT_OF_RANGE
 from pipbench.problems.statement.symbols import Floats
 
 SAMPLING_SECONDS = {"smoke": 0.05, "standard": 1.0, "long": 1.0}
@@ -36,6 +38,7 @@ STALL_SECONDS, STALL_RATIO = 1.0, 10
 class Answers(NamedTuple):
     grid: Solved
     off_grid: Floats | None
+    out_of_range: Solved | None
     samples: Samples
     batch_size: int
     one_time: float
@@ -73,33 +76,39 @@ class _Timer:
     def warm_up(self, size: int) -> None:
         self.watch.time(self.solver.solve, self.new.take(size))
 
-    def answers(self, grid: Solved, off_grid: Floats | None, times: Samples, size: int) -> Answers:
-        recompiled = sum(bool(call.compiled) for call in self.calls)
-        return Answers(grid, off_grid, times, size, self.one_time, recompiled)
+    @property
+    def recompiled(self) -> int:
+        return sum(bool(call.compiled) for call in self.calls)
 
 
-def answer(
-    watch: Stopwatch, solver: Fitted, vectors: Floats, labelled: Floats, midpoints: Floats | None
-) -> Answers:
-    plan, space = solver.plan, solver.equation.space
+def answer(watch: Stopwatch, solver: Fitted, labelled: Floats) -> Answers:
+    plan, problem, space = solver.plan, solver.plan.problem, solver.equation.space
+    vectors, others = (problem.instances(s)[: solver.coverage] for s in (plan.split, OUT_OF_RANGE))
+    midpoints = problem.midpoints if problem.has_midpoints(plan.split) else None
     new = NewInstances(space, [*labelled, *vectors])
     timer = _Timer(watch, solver, new, SAMPLING_SECONDS[plan.budget])
-    if plan.coverage or not has_enough(space):
-        return _each_once(timer, vectors, labelled, midpoints)
+    if solver.coverage or not has_enough(space):
+        grid, off_grid, times = _each_once(timer, vectors, labelled, midpoints)
+        beyond = out_of_range(watch, solver, others)
+        return Answers(grid, off_grid, beyond, times, 1, timer.one_time, timer.recompiled)
 
     instances = [space.unpack(vector) for vector in vectors]
     first_single = watch.time(solver.solve, instances[:1])[1]
-    grid, first_batch = watch.time(solver.solve, instances)
-    off_grid = None if midpoints is None else watch.time(solver.batch, instances, midpoints)[0]
+    grid, first_size, first_batch = in_blocks(watch, solver, instances)
+    off_grid = None
+    if midpoints is not None:
+        off_grid = in_blocks(watch, solver, instances, midpoints).solved.values
+    beyond = out_of_range(watch, solver, others)
 
     latency = timer.sample(1, LEAST_LATENCY_SAMPLES)
-    batches = _batches(timer, len(instances), first_batch, median(latency))
+    batches = _batches(timer, first_size, first_batch, median(latency))
     timer.one_time += max(0.0, first_single - median(latency))
     # The test set may be a little harder than the timed instances, and that is not set-up.
-    usual = len(instances) * max(map(median, batches.values()))
+    usual = first_size * max(map(median, batches.values()))
     timer.one_time += first_batch - usual if first_batch > 2 * usual else 0.0
     size = min(batches, key=lambda size: median(batches[size]))
-    return timer.answers(grid, off_grid, Samples(latency=latency, batched=batches[size]), size)
+    times = Samples(latency=latency, batched=batches[size])
+    return Answers(grid, off_grid, beyond, times, size, timer.one_time, timer.recompiled)
 
 
 def _batches(timer: _Timer, size: int, first: float, latency: float) -> dict[int, list[float]]:
@@ -128,7 +137,7 @@ def _power_of_two(most: float) -> int:
 
 def _each_once(
     timer: _Timer, vectors: Floats, labelled: Floats, midpoints: Floats | None
-) -> Answers:
+) -> tuple[Solved, Floats | None, Samples]:
     """One call gives an instance's values and, unless the solver has seen it, a sample of time.
 
     This is for a solver that takes seconds an instance, and for a problem with few instances.
@@ -154,7 +163,7 @@ def _each_once(
     times = Samples(latency=latency, batched=[mean(latency)] if latency else [])
     values = np.concatenate([one.values for one in solved])
     whole = Solved(values[:, : len(grid)], _by_row(solved, "failures"), _by_row(solved, "remarks"))
-    return timer.answers(whole, None if midpoints is None else values[:, len(grid) :], times, 1)
+    return whole, None if midpoints is None else values[:, len(grid) :], times
 
 
 def _by_row(solved: Sequence[Solved], name: str) -> dict[int, Any]:

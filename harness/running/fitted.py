@@ -15,6 +15,7 @@ from pipbench.harness.running.scoring import NOT_FINITE, failed_rows
 from pipbench.methods import Solved, Solver, Task
 from pipbench.methods.contract.solver import FunctionSolver, WrongShape
 from pipbench.problems import InputError, SolveError
+from pipbench.problems.data.noise import add_noise
 from pipbench.problems.statement.symbols import Floats, Values
 
 
@@ -39,6 +40,11 @@ class Fitted:
     def save(self, path: str | Path) -> None:
         """Writes what was learned, for `pipbench.harness.load`."""
         write_solver(Path(path), self.plan, self.solver.learned)
+
+    @property
+    def coverage(self) -> int | None:
+        """How many instances of a test set it solves, if it is too slow for them all."""
+        return self.plan.coverage or self.solver.coverage
 
     def setup(self) -> None:
         with computing_on(self.device):
@@ -73,12 +79,11 @@ class Fitted:
 def make_task(plan: Plan) -> Task[Any]:
     """The method's own copy of everything, so that nothing it changes can reach its score."""
     problem, picks = plan.problem, plan.problem.pick(plan.k, plan.seed)
-    none = np.empty((0, len(problem.grid), *problem.equation.value_shape))
-    labels = plan.references.labels("pool").grid[picks] if picks else none
+    labels = plan.references.labeller.labels("pool", picks).grid
     return Task(
         equation=problem.equation.for_methods(),
-        vectors=problem.instances("pool")[picks],
-        labels=labels,
+        vectors=problem.instances("pool", picks),
+        labels=add_noise(labels, picks, plan.noise, plan.seed),
         settings=plan.settings,
         seed=plan.seed,
     )

@@ -22,18 +22,20 @@ from pipbench.harness.running.devices import device_name
 from pipbench.harness.running.environment import describe_environment, hardware_name
 from pipbench.harness.running.fitted import make_task, train
 from pipbench.harness.running.plan import Plan
-from pipbench.harness.running.records import blank_record, scored, with_budget_mark
+from pipbench.harness.running.records import blank_record, with_budget_mark
+from pipbench.harness.running.scores import Predictions, scored
 from pipbench.harness.running.sharing import sharing
 from pipbench.harness.running.sources import source_hash
 from pipbench.harness.running.timing import stopwatch
 from pipbench.methods import Task
 from pipbench.methods.registry import METHODS
+from pipbench.problems.data.problem import OUT_OF_RANGE
 from pipbench.problems.statement.symbols import Floats
 
 
 def planned_record(plan: Plan) -> Record:
     """What is known of a run before it starts."""
-    record = blank_record(plan.method.name, plan.references, plan.k, plan.seed, plan.split)
+    record = blank_record(plan.method.name, plan.references, plan.k, plan.seed, plan.split, plan.noise)
     return replace(
         record,
         code=code_digest(plan.method, METHODS.module_of(plan.method_spec)),
@@ -57,7 +59,7 @@ def measure(plan: Plan) -> Result:
     """A crash in the method gives a failed record; it does not raise."""
     record, arrays = Result(planned_record(plan), {})
     if not plan.objection:
-        plan.references.labels(plan.split)
+        prepare_test_sets(plan)
         task = make_task(plan)
         with sharing(plan.device) as was_shared:
             record, arrays = _attempt(plan, task, record)
@@ -67,6 +69,13 @@ def measure(plan: Plan) -> Result:
     return Result(with_texts(with_budget_mark(record, plan.problem), without_secrets), arrays)
 
 
+def prepare_test_sets(plan: Plan) -> None:
+    """Before training, so that a fault of the reference costs none."""
+    for split in (plan.split, OUT_OF_RANGE):
+        numbers = range(len(plan.problem.instances(split)))[: plan.coverage]
+        plan.references.labeller.prepare(split, numbers)
+
+
 def _attempt(plan: Plan, task: Task[Any], record: Record) -> Result:
     try:
         answers, seconds = _train_and_answer(plan, task)
@@ -74,28 +83,32 @@ def _attempt(plan: Plan, task: Task[Any], record: Record) -> Result:
         return Result(replace(record, status="not-applicable", reason=str(error)), {})
     except (Exception, SystemExit) as error:
         return Result(replace(record, status="failed", reason=describe(error)), {})
-    values, failures, remarks = answers.grid
+    (values, failures, remarks), beyond = answers.grid, answers.out_of_range
+    notes = [*map(str, remarks.values())]
+    if beyond:
+        notes += [f"failed out of range: {str(cause)[:200]}" for cause in beyond.failures.values()]
+    is_partial = len(values) < record.statement.test
     record = replace(
         record,
         seconds=seconds,
         samples=answers.samples,
         batch_size=answers.batch_size,
         recompiled=answers.recompiled,
-        remarks=dict(Counter(map(str, remarks.values()))),
+        remarks=dict(Counter(notes)),
+        coverage=plan.coverage or (len(values) if is_partial else None),
     )
-    return scored(record, plan.references, values, answers.off_grid, failures)
+    predictions = Predictions(values, answers.off_grid, beyond and beyond.values, failures)
+    return scored(record, plan.references, predictions)
 
 
 def _train_and_answer(plan: Plan, task: Task[Any]) -> tuple[Answers, Seconds]:
-    problem, labelled = plan.problem, task.vectors.copy()
-    vectors = problem.instances(plan.split)[: plan.coverage]
-    midpoints = None if plan.references.labels(plan.split).midpoints is None else problem.midpoints
+    labelled = task.vectors.copy()
     jax.clear_caches()  # The compile time must not depend on what this process ran before.
     with stopwatch() as watch:
         start = time.perf_counter() - plan.preparation_seconds
         solver, fit = watch.time(train, plan, task)
         setup = watch.time(solver.setup)[1]
-        answers = answer(watch, solver, vectors, labelled, midpoints)
+        answers = answer(watch, solver, labelled)
         wall = time.perf_counter() - start
     fit, setup = fit + plan.preparation_seconds, setup + answers.one_time
     latency, batched = answers.samples.latency, answers.samples.batched

@@ -18,6 +18,7 @@ from pipbench.methods import Method, get_method
 from pipbench.methods.contract.settings import BUDGETS, as_text, checked, defaults, number
 from pipbench.methods.registry import METHODS
 from pipbench.problems import InputError, Problem, get_problem
+from pipbench.problems.data.noise import MOST_NOISE
 from pipbench.problems.registry import PROBLEMS
 
 MOST_SEED = 2**32 - 1
@@ -31,6 +32,7 @@ class Plan:
     problem_spec: str
     k: int
     """0 if the method uses no labels."""
+    noise: float
     seed: int
     """0 if no seed would change anything."""
     seed_matters: bool
@@ -58,7 +60,7 @@ class Plan:
         """The files of code that decide this run's outcome."""
         modules: list[str | None] = [
             type(self.method).__module__,
-            "pipbench.harness.running.scoring",
+            "pipbench.harness.running.scores",
         ]
         modules += [PROBLEMS.module_of(self.problem_spec), METHODS.module_of(self.method_spec)]
         return sorted(set(source_files(name for name in modules if name).values()))
@@ -68,6 +70,7 @@ class Plan:
         words = ["pipbench", "run", "--method", self.method_spec, "--problem", self.problem_spec]
         options = {
             "--k": self.k if self.k not in (0, self.problem.pool) else None,
+            "--noise": self.noise or None,
             "--seed": self.seed or None,
             "--budget": self.budget if self.budget != "standard" else None,
             "--split": self.split if self.split != "test" else None,
@@ -91,8 +94,16 @@ def _spec_of(method: Method) -> str:
 
 
 def checked_k(problem: Problem, k: int | None, least: int = 0) -> int:
-    what = f"K, for the pool of {problem.pool} that {problem.name} has,"
-    return int(number(what, problem.pool if k is None else k, least, problem.pool, whole=True))
+    most = problem.most_labels
+    what = f"K, for the pool of {most} that {problem.name} has," if most == problem.pool else "K"
+    return int(number(what, problem.pool if k is None else k, least, most, whole=True))
+
+
+def checked_noise(noise: float, k: int) -> float:
+    """0 where there is no label to put it on."""
+    what = "The noise, as a share of a label's root mean square,"
+    share = float(number(what, noise, 0, MOST_NOISE, whole=False))
+    return share if k and share else 0.0
 
 
 def checked_seed(seed: int) -> int:
@@ -105,6 +116,7 @@ def make_plan(
     *,
     k: int | None = None,
     seed: int = 0,
+    noise: float = 0.0,
     settings: Mapping[str, Any] | None = None,
     budget: str = "standard",
     split: str = "test",
@@ -121,11 +133,14 @@ def make_plan(
     try:
         base = defaults(entry.Settings, entry.tuned, posed.name, budget)
         given = checked(entry.Settings, settings or {})
-        typed = entry.Settings(**(base | given))
+        implied = checked(entry.Settings, entry.implied(posed.name, given))
+        typed = entry.Settings(**(base | implied | given))
         labelled = int(entry.needs_labels(posed.equation, typed))
         k = checked_k(posed, k, least=labelled) * labelled
+        noise = checked_noise(noise, k)
         objection, deterministic = entry.why_not(posed.equation), entry.is_deterministic(typed)
         needed = 0.0 if objection else entry.memory(posed.equation, typed, k)
+        needed += 0.0 if objection else 8.0 * k * posed.values_on_grid
         coverage = int(entry.coverage(typed) or 0) or None
     except InputError:
         raise
@@ -137,19 +152,21 @@ def make_plan(
             f"These settings need about {needed / 1e9:,.0f} GB of memory, and the "
             f"{found.platform.upper()} has {memory_limit(found) / 1e9:,.0f} GB."
         )
-    seed_matters = not (objection or (deterministic and k in (0, posed.pool)))
+    usual = base | implied
+    seed_matters = not (objection or (deterministic and not (0 < k < posed.pool or noise)))
     return Plan(
         method=entry,
         references=References(posed),
         method_spec=method if isinstance(method, str) else _spec_of(entry),
         problem_spec=problem if isinstance(problem, str) else posed.name,
         k=0 if objection else k,
+        noise=0.0 if objection else noise,
         seed=seed if seed_matters else 0,
         seed_matters=seed_matters,
         budget=budget,
         split=split,
         settings=typed,
-        overrides={name: value for name, value in given.items() if value != base[name]},
+        overrides={name: value for name, value in given.items() if value != usual[name]},
         device=found,
         objection=objection,
         coverage=coverage,

@@ -1,7 +1,6 @@
 """A problem as it is today: its reference solutions, and the version that scores on it carry."""
 
-from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from pipbench.core.pictures import run_lengths
 from pipbench.core.record import AxisShape, ParameterShape, Record, Statement
 from pipbench.core.result_file import Result
 from pipbench.problems import Problem
-from pipbench.problems.data.problem import Labels
+from pipbench.problems.data.labeller import Labeller
 from pipbench.problems.registry import PROBLEMS
 from pipbench.problems.statement import fingerprint
 
@@ -21,7 +20,7 @@ class References:
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self.labels: Callable[[str], Labels] = cache(problem.labels)
+        self.labeller = Labeller(problem)
 
     @property
     def slack(self) -> float:
@@ -33,7 +32,8 @@ class References:
         """None for a built-in problem, whose version is kept by hand."""
         if self.problem.name in PROBLEMS.built_in:
             return None
-        solutions = fingerprint.of_rows(self.labels("test").grid)
+        blocks = self.labeller.blocks("test", self.problem.test_size)
+        solutions = fingerprint.of_rows(row for _, labels in blocks for row in labels.grid)
         return fingerprint.of_equation(self.problem.equation) + solutions
 
     @property
@@ -58,6 +58,8 @@ class References:
             pool=int(problem.pool),
             test=len(problem.instances(split)),
             accuracy=float(problem.accuracy),
+            score_start=bool(problem.score_start),
+            out_of_range=problem.out_of_range_edition,
             fingerprint=self.fingerprint,
         )
 
@@ -73,8 +75,9 @@ class References:
         # Format 1 has no fingerprint, but it kept the references of two instances.
         if "shown_references" not in arrays:
             return record.status != "ok"
-        labels = self.labels(record.split).grid
-        ours = labels[np.nan_to_num(arrays.get("shown", [])).astype(int) % len(labels)]
+        count = len(self.problem.instances(record.split))
+        shown = np.nan_to_num(arrays.get("shown", [])).astype(int) % count
+        ours = self.labeller.labels(record.split, shown.tolist()).grid
         if ours.shape != arrays["shown_references"].shape:
             return False
         gap = np.linalg.norm(arrays["shown_references"] - ours)

@@ -10,7 +10,7 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from pipbench.core.archives import open_archive, read_json, read_member_array, write_arrays
 from pipbench.core.errors import InputError
 from pipbench.core.files import replacing
-from pipbench.core.migrations import check_format
+from pipbench.core.migrations import migrated_solver
 from pipbench.core.record import FORMAT
 from pipbench.harness.running.plan import Plan, make_plan
 from pipbench.methods import Saveable
@@ -26,6 +26,7 @@ KEYS = {
     "problem": str,
     "problem_version": str,
     "k": int,
+    "noise": float,
     "seed": int,
     "settings": dict,
 }
@@ -43,6 +44,7 @@ def write_solver(path: Path, plan: Plan, learned: Learned | None) -> None:
         "problem_version": problem.edition,
         "fingerprint": fingerprint.of_equation(problem.equation) if is_users else None,
         "k": plan.k,
+        "noise": plan.noise,
         "seed": plan.seed,
         "settings": plan.settings_table,
     }
@@ -53,8 +55,7 @@ def write_solver(path: Path, plan: Plan, learned: Learned | None) -> None:
 
 def read_solver(path: Path, method: Any, problem: Any, device: str | None) -> tuple[Plan, Learned]:
     with open_archive(path, path) as archive:
-        header = read_json(archive, HEADER, path)
-        check_format(header.get("format"), path)
+        header = migrated_solver(read_json(archive, HEADER, path), path)
         names = [name for name in archive.namelist() if name.endswith(".npy")]
         arrays = {name[:-4]: read_member_array(archive, name, path) for name in names}
     for key, kind in KEYS.items():
@@ -64,6 +65,7 @@ def read_solver(path: Path, method: Any, problem: Any, device: str | None) -> tu
         method or checked_name("method", header["method"]),
         problem or checked_name("problem", header["problem"]),
         k=header["k"] or None,
+        noise=header["noise"],
         seed=header["seed"],
         settings=header["settings"],
         device=device,

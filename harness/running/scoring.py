@@ -35,11 +35,11 @@ def relative_errors(predictions: Floats, reference: Floats) -> Floats:
     return np.asarray(np.linalg.norm(flat(misses(predictions, reference)), axis=1) / sizes)
 
 
-def errors_by_unknown(predictions: Floats, reference: Floats) -> list[float]:
-    """The mean for each scored unknown; against them all in an instance where it is zero."""
+def errors_by_unknown(predictions: Floats, reference: Floats) -> Floats:
+    """(instances, scored unknowns); against them all in an instance where one is zero."""
     own, whole = np.linalg.norm(reference, axis=1), np.linalg.norm(flat(reference), axis=1)
     sizes = np.where(own > 0, own, whole[:, None])
-    return list((np.linalg.norm(misses(predictions, reference), axis=1) / sizes).mean(0).tolist())
+    return np.asarray(np.linalg.norm(misses(predictions, reference), axis=1) / sizes)
 
 
 def shown_rows(errors: Floats) -> list[int]:

@@ -22,6 +22,8 @@ VERSION = "pipbench.version"
 
 def name_of(record: Record) -> str:
     details = [f"K = {record.k}", f"seed {record.seed}"]
+    if record.noise:
+        details.append(f"noise {record.noise:g}")
     if record.budget != "standard":
         details.append(record.budget)
     details += [f"{name}={as_text(value)}" for name, value in record.overrides.items()]
@@ -34,6 +36,7 @@ def params_of(record: Record) -> dict[str, str]:
         "problem": record.problem,
         "problem_version": record.problem_version,
         "k": record.k,
+        "noise": record.noise,
         "seed": record.seed,
         "budget": record.budget,
         "split": record.split,

@@ -13,7 +13,7 @@ from pipbench.core.identity import current, request_of, revision_of
 from pipbench.core.privacy import without_secrets
 from pipbench.core.record import Record, new_id, now
 from pipbench.core.result_file import Arrays, Result, read_result
-from pipbench.harness.running.measure import planned_record
+from pipbench.harness.running.measure import planned_record, prepare_test_sets
 from pipbench.harness.running.plan import Plan, make_plan
 from pipbench.harness.running.references import References
 from pipbench.harness.running.sources import is_own_file
@@ -108,13 +108,10 @@ def run_jobs(
 
 def warm_references(jobs: Iterable[Job]) -> None:
     """Slow references are computed once here, and not inside a run's time limit."""
-    plans = [job.plan for job in jobs if not job.plan.objection]
-    wanted = {(plan.problem, plan.split) for plan in plans}
-    wanted |= {(plan.problem, "pool") for plan in plans if plan.k}
-    for problem, split in wanted:
-        if problem.slow:
-            with suppress(InputError):  # Each run that needs it will record the fault.
-                problem.labels(split)
+    for plan in (job.plan for job in jobs if job.plan.problem.slow and not job.plan.objection):
+        with suppress(InputError):  # Each run that needs it will record the fault.
+            prepare_test_sets(plan)
+            plan.references.labeller.prepare("pool", plan.problem.pick(plan.k, plan.seed))
 
 
 def _order(job: Job, device: str | None) -> Order:
@@ -123,6 +120,7 @@ def _order(job: Job, device: str | None) -> Order:
         "method": plan.method_spec,
         "problem": plan.problem_spec,
         "k": plan.k or None,
+        "noise": plan.noise,
         "seed": plan.seed,
         "settings": to_plain(plan.overrides),
         "budget": plan.budget,

@@ -1,7 +1,7 @@
 """Suite files: which methods, problems, K, seeds and settings to run."""
 
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from importlib.resources import files
 from itertools import product
 from math import prod
@@ -11,20 +11,22 @@ from typing import Any, NamedTuple
 from pipbench.core.errors import InputError, canonical, choose
 from pipbench.methods.contract.settings import number
 from pipbench.methods.registry import METHODS
-from pipbench.problems.registry import PROBLEMS
+from pipbench.problems.registry import COLLECTIONS, PROBLEMS
 
 SUITES = {
-    "smoke": "Every pair at the smoke budget; never ranked",
-    "standard": "Every pair, on both tracks",
+    "smoke": "Every method on the papers' problems, at the smoke budget; never ranked",
+    "standard": "Every method on the papers' problems, on both tracks",
+    "frontier": "Every method on the frontier problems, with the whole pool",
     "paper": "The Pi-PINN paper's four methods and problems, over its ladder of K",
     "chebyshev": "Degree, order and interval ablations of cheb-otl, on one trained body",
-    "work-precision": "The classical solvers over their resolutions",
+    "work-precision": "The classical solver at each target error",
     "timing": "The main baselines, to time this hardware",
 }
 DEFAULTS: dict[str, Any] = {
     "methods": None,
-    "problems": "all",
+    "problems": "papers",
     "k": "pool",
+    "noise": 0.0,
     "seeds": 0,
     "settings": {},
     "budget": "standard",
@@ -41,6 +43,7 @@ class Request(NamedTuple):
     method: str
     problem: str
     k: int | None
+    noise: float
     seed: int
     settings: Mapping[str, Any]
     budget: str
@@ -111,19 +114,21 @@ def _expand(block: Mapping[str, Any], folder: Path, room: int) -> Iterator[Reque
     if block["methods"] is None:
         raise InputError('A suite needs `methods`, such as methods = ["pil"], or --method.')
     names: dict[str, list[Any]] = {}
-    for key, registry in (("methods", METHODS), ("problems", PROBLEMS)):
+    groups: dict[str, Mapping[str, Iterable[str]]] = {
+        "methods": {"all": METHODS.built_in},
+        "problems": {"all": PROBLEMS.built_in, **COLLECTIONS},
+    }
+    for key, named in groups.items():
         if not all(isinstance(name, str) for name in _listed(block[key])):
             raise InputError(f"In a suite, `{key}` is a list of names in quotes.")
         names[key] = [
             each
             for name in _listed(block[key])
-            for each in (
-                registry.built_in if canonical(name) == "all" else [_anchored(name, folder)]
-            )
+            for each in named.get(canonical(name)) or [_anchored(name, folder)]
         ]
     if not all(isinstance(table, dict) for table in _listed(block["settings"])):
         raise InputError("In a suite, `settings` is a table, or a list of tables.")
-    axes = names | {key: _listed(block[key]) for key in ("k", "seeds", "settings")}
+    axes = names | {key: _listed(block[key]) for key in ("k", "noise", "seeds", "settings")}
     axes["k"] = [None if canonical(str(k)) == "pool" else k for k in axes["k"]]
     for key, values in axes.items():
         if not values:
@@ -131,7 +136,7 @@ def _expand(block: Mapping[str, Any], folder: Path, room: int) -> Iterator[Reque
     if prod(map(len, axes.values())) > room:
         raise InputError(f"The suite has over the limit of {MOST_RUNS:,} runs.")
     limit = number("time_limit", block["time_limit"], 0.1, 1e6, whole=False)
-    for method, problem, k, seed, settings in product(*axes.values()):
+    for method, problem, k, noise, seed, settings in product(*axes.values()):
         yield Request(
-            method, problem, k, seed, settings, str(block["budget"]), str(block["split"]), limit
+            method, problem, k, noise, seed, settings, str(block["budget"]), str(block["split"]), limit
         )

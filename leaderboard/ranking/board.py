@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from pipbench.core.record import Record
 from pipbench.leaderboard.ranking.cost import Point, pareto, point_of
@@ -18,16 +19,19 @@ from pipbench.leaderboard.ranking.rules import (
     rankable,
 )
 
+OWN, SELECTED = "own", "selected"
+
 
 @dataclass(frozen=True)
 class Board:
     entries: Mapping[str, Sequence[Entry]]
     """By problem: every K, and every variant of the settings."""
-    scored: Sequence[str]
-    """The problems that the overall score is taken over."""
+    collections: Mapping[str, Sequence[str]]
+    """The sets of problems that an overall score is taken over."""
     places: Mapping[str, Mapping[str, Sequence[Place]]]
     """By track, then problem."""
-    overall: Mapping[str, Sequence[Standing]]
+    overall: Mapping[str, Mapping[str, Sequence[Standing]]]
+    """By track, then collection; only those on which something has run."""
     hardware: Sequence[str]
     """One's own before that of the published results, and then the most used first."""
     classical: Mapping[str, Sequence[Entry]]
@@ -49,26 +53,24 @@ class Board:
         entries = (entry for entries in self.entries.values() for entry in entries)
         return {name for entry in entries if not entry.is_published for name in entry.hardware}
 
-    @property
-    def columns(self) -> list[str]:
-        return list(dict.fromkeys([*self.scored, *self.entries]))
-
 
 def make_board(
     records: Sequence[Record],
-    suite: Sequence[str],
+    built_in: Mapping[str, Collection[str]],
     *,
     methods: Collection[str] = (),
     problems: Sequence[str] = (),
     tracks: Collection[str] = (),
 ) -> Board:
-    """`suite` names the standard problems. Picking `methods` hides rows but changes no rank."""
+    """`built_in` has each collection's problems. Picking `methods` changes no rank."""
     found: dict[str, list[Entry]] = defaultdict(list)
     for entry in entries_of(rankable(records)):
         found[entry.last.problem].append(entry)
-    order = problems or dict.fromkeys([*suite, *sorted(found)])
+    collections = {name: list(members) for name, members in built_in.items()}
+    collections[OWN] = sorted(found.keys() - set(chain(*built_in.values())))
+    collections = {SELECTED: list(problems)} if problems else collections
+    order = chain(*collections.values())
     every = {problem: found[problem] for problem in order if problem in found}
-    scored = list(problems or suite)
 
     def shown(entry: Entry) -> bool:
         return not methods or entry.last.method in methods
@@ -84,9 +86,11 @@ def make_board(
     for track in (track for track in TRACKS if not tracks or track in tracks):
         whole = {problem: places(one_each(entries, track)) for problem, entries in every.items()}
         ranked[track] = {p: [x for x in row if shown(x.entry)] for p, row in whole.items()}
-        standings[track] = [
-            s for s in overall(whole, scored) if any(map(shown, s.entries.values()))
-        ]
+        standings[track] = {
+            name: rows
+            for name, scored in collections.items()
+            if (rows := [s for s in overall(whole, scored) if any(map(shown, s.entries.values()))])
+        }
     visible = {p: kept for p, entries in every.items() if (kept := list(filter(shown, entries)))}
     uses = Counter(
         (entry.is_published, name)
@@ -97,7 +101,7 @@ def make_board(
     by_use = sorted(uses, key=lambda use: (use[0], -uses[use], use[1]))
     return Board(
         entries=visible,
-        scored=scored,
+        collections=collections,
         places=ranked,
         overall=standings,
         hardware=list(dict.fromkeys(name for _, name in by_use)),

@@ -88,6 +88,7 @@ def _comparable(a: Entry, b: Entry, alone: bool) -> bool:
 def _name(entry: Entry) -> str:
     last = entry.last
     details = [f"K = {last.k}"] if last.k else []
+    details += [f"noise {last.noise:g}"] if last.noise else []
     details.append(f"version {last.problem_version}")
     usual = ("test", "standard", "ok")
     details += [word for word in (last.split, last.budget, entry.status) if word not in usual]
@@ -113,17 +114,20 @@ def _row(a: Entry, b: Entry) -> dict[str, Any]:
         notes.append(f"{' and '.join(sides)} published")
     for side, entry in (("A", a), ("B", b)):
         notes += [f"{side} has changed settings"] * bool(entry.last.overrides)
+        notes += [f"{side} has noise {entry.last.noise:g}"] if entry.last.noise else []
         notes += [f"{side} is open-budget"] * entry.is_open_budget
     return {
         "problem": a.last.problem,
         "problem_version": a.last.problem_version,
         "budget": [a.last.budget, b.last.budget],
         "k": [a.last.k, b.last.k],
+        "noise": [a.last.noise, b.last.noise],
         "origin": [a.last.origin, b.last.origin],
         "seeds": [len(a.runs), len(b.runs)],
         "instances": count,
         "error_a": means[0],
         "error_b": means[1],
+        "out_of_range": [a.out_of_range, b.out_of_range],
         "ratio": ratio.value,
         "interval": [ratio.low, ratio.high],
         "verdict": verdict,

@@ -87,6 +87,14 @@ class Entry:
         return None if None in values else fmean(value or 0.0 for value in values)
 
     @property
+    def out_of_range(self) -> float | None:
+        """None unless every seed was scored there, and on the same instances."""
+        values = [run.error.out_of_range if run.instances else 1.0 for run in self.runs]
+        if None in values or len({run.statement.out_of_range for run in self.runs}) > 1:
+            return None
+        return fmean(value or 0.0 for value in values)
+
+    @property
     def failures(self) -> int:
         whole = self.errors.shape[1]
         return sum(run.failed_instances if run.instances else whole for run in self.runs)

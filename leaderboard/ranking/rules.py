@@ -71,8 +71,8 @@ def places(entries: Sequence[Entry]) -> list[Place]:
 def overall(by_problem: Mapping[str, Sequence[Place]], scored: Sequence[str]) -> list[Standing]:
     """The geometric mean of clipped errors over `scored` problems; a missing one counts as 1."""
     by_label: dict[str, dict[str, Entry]] = defaultdict(dict)
-    for problem, row in by_problem.items():
-        for _, entry in row:
+    for problem in scored:
+        for _, entry in by_problem.get(problem, ()):
             by_label[entry.label][problem] = entry
 
     def clipped(entry: Entry | None) -> float:
@@ -88,7 +88,7 @@ def overall(by_problem: Mapping[str, Sequence[Place]], scored: Sequence[str]) ->
     beside = []
     for label in sorted(scores, key=lambda label: (scores[label], label)):
         entries = by_label[label]
-        if any(is_yardstick(entries[problem]) for problem in scored if problem in entries):
+        if any(map(is_yardstick, entries.values())):
             beside.append(Standing(None, label, scores[label], entries))
             continue
         tied = bool(ranked) and ranked[-1].score == scores[label]

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from pipbench.leaderboard.ranking.board import Board
-from pipbench.leaderboard.ranking.rules import TRACKS
+from pipbench.leaderboard.ranking.board import SELECTED, Board
+from pipbench.leaderboard.ranking.rules import TRACKS, Standing
 from pipbench.leaderboard.render.markup import Table, latex_table, markdown_table, markdown_text
-from pipbench.leaderboard.render.rows import COLUMNS, Row, overall_table, problem_rows
+from pipbench.leaderboard.render.rows import COLUMNS, Row, collection_title, overall_table, problem_rows
 from pipbench.leaderboard.render.units import MISSING, error_text
 
 _TEXT = ("track", "problem", "problem_version", "method", "family", "status")
@@ -22,17 +22,14 @@ CSV_SCHEMA = pl.Schema(
 
 
 def csv_text(board: Board, hardware: str | None) -> str:
-    """A row for each entry, and one with the problem `overall` for each standing."""
+    """A row for each entry, and one for each standing, whose problem starts with `overall`."""
     rows: list[Row] = []
     for track in board.places:
-        for standing in board.overall[track]:
-            entries = standing.entries.values()
-            rows.append(
-                {"track": track, "problem": "overall", "problem_version": _versions(board)}
-                | {"method": standing.label, "rank": standing.rank, "mean": standing.score}
-                | {"origin": next(iter(entries)).last.origin}
-                | {"marks": "open budget" if any(e.is_open_budget for e in entries) else None}
-            )
+        for collection, standings in board.overall[track].items():
+            name = "overall" if collection in ("papers", SELECTED) else f"overall, {collection}"
+            where = {"track": track, "problem": name}
+            where["problem_version"] = _versions(board, collection)
+            rows += [where | _standing_row(standing) for standing in standings]
         for problem in board.entries:
             where = {"track": track, "problem": problem, "problem_version": board.version(problem)}
             for row in problem_rows(board, track, problem, hardware):
@@ -57,17 +54,28 @@ def latex_document(board: Board, hardware: str | None) -> str:
     return "\n".join(["% Needs \\usepackage{booktabs,graphicx}.", *tables])
 
 
-def _versions(board: Board) -> str:
-    return ", ".join(f"{problem} {board.version(problem)}" for problem in board.entries)
+def _standing_row(standing: Standing) -> Row:
+    entries = list(standing.entries.values())
+    return {
+        "method": standing.label,
+        "rank": standing.rank,
+        "mean": standing.score,
+        "origin": entries[0].last.origin,
+        "marks": "open budget" if any(entry.is_open_budget for entry in entries) else None,
+    }
+
+
+def _versions(board: Board, collection: str) -> str:
+    problems = [problem for problem in board.collections[collection] if problem in board.entries]
+    return ", ".join(f"{problem} {board.version(problem)}" for problem in problems)
 
 
 def _tables(board: Board, hardware: str | None) -> Iterator[tuple[str, Table]]:
     columns = [column for column in COLUMNS[1:] if column.measure != "batched"]
     for track in (track for track in board.places if board.overall[track]):
-        caption = (
-            f"pipbench, {TRACKS[track]}: mean relative L2 error. Versions: {_versions(board)}."
-        )
-        yield caption, overall_table(board, track)
+        for name in board.overall[track]:
+            caption = f"pipbench, {TRACKS[track]}: mean relative L2 error. {collection_title(name)}"
+            yield f"{caption}. Versions: {_versions(board, name)}.", overall_table(board, track, name)
         for problem in board.entries:
             table = [
                 [

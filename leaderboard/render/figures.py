@@ -98,11 +98,12 @@ def cost_figure(
 
 
 def ladder_figure(entries: Sequence[Entry]) -> Figure | None:
-    """Error against K, with a band from the best seed to the worst."""
+    """Error against K, with a band from the best seed to the worst. Each noise has its line."""
     ladders: dict[str, list[Entry]] = defaultdict(list)
     for entry in sorted(entries, key=lambda entry: entry.last.k):
         if entry.last.k and entry.status == "ok" and not entry.last.overrides:
-            ladders[entry.label].append(entry)
+            noise = f", noise {entry.last.noise:g}" if entry.last.noise else ""
+            ladders[entry.label + noise].append(entry)
     traces = []
     for label, ladder in sorted(ladders.items())[:MOST_METHODS]:
         k, seeds = [e.last.k for e in ladder], [e.errors.mean(axis=1) for e in ladder]

@@ -20,7 +20,7 @@ from pipbench.leaderboard.ranking.entries import Entry, unmarked
 from pipbench.leaderboard.ranking.rules import CLIP, TRACKS
 from pipbench.leaderboard.render import figures
 from pipbench.leaderboard.render.fields import field_data
-from pipbench.leaderboard.render.rows import COLUMNS, cell_text, problem_rows
+from pipbench.leaderboard.render.rows import COLUMNS, cell_text, collection_title, problem_rows
 from pipbench.leaderboard.render.style import heat, style_of
 
 ArraysOf = Callable[[Record], Arrays | None]
@@ -66,6 +66,7 @@ def render_page(board: Board, arrays_of: ArraysOf, history: Sequence[Checkpoint]
         published=_provenance(board.published, hardware),
         without_paths=without_paths,
         cell_text=cell_text,
+        collection_title=collection_title,
         css=_asset("page.css"),
         scripts=[get_plotlyjs(), _asset("instances.js"), _asset("page.js")],
     )

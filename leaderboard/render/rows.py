@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pipbench.core.privacy import without_paths
-from pipbench.leaderboard.ranking.board import Board
+from pipbench.leaderboard.ranking.board import OWN, Board
 from pipbench.leaderboard.ranking.cost import MEASURES, break_even
 from pipbench.leaderboard.ranking.entries import Entry
 from pipbench.leaderboard.ranking.rules import Place
@@ -33,6 +33,7 @@ COLUMNS = (
     Column("median", "Median", error_text),
     Column("worst", "Worst", error_text),
     Column("off_grid", "Off-grid", error_text),
+    Column("out_of_range", "Out of range", error_text),
     Column("failures", "Failures", _count_text),
     Column("labels", "Labels", _count_text),
     Column("fit_seconds", "Training", seconds_text),
@@ -87,6 +88,7 @@ def _accuracy(place: Place, hardware: str | None) -> Row:
         "median": float(np.median(entry.errors)),
         "worst": float(entry.errors.max()),
         "off_grid": entry.off_grid,
+        "out_of_range": entry.out_of_range,
         "failures": entry.failures,
         "labels": last.k,
     }
@@ -126,17 +128,23 @@ def cell_text(entry: Entry | None) -> str:
     ]
 
 
-def overall_table(board: Board, track: str) -> list[list[str]]:
+def collection_title(name: str) -> str:
+    special = {"papers": "The papers' problems", OWN: "Your own problems"}
+    return special.get(name, f"The {name} problems")
+
+
+def overall_table(board: Board, track: str, collection: str) -> list[list[str]]:
     """The overview as text, with its header."""
-    table = [["Rank", "Method", "Overall", *board.columns]]
-    for standing in board.overall[track]:
+    problems = board.collections[collection]
+    table = [["Rank", "Method", "Overall", *problems]]
+    for standing in board.overall[track][collection]:
         is_open = any(entry.is_open_budget for entry in standing.entries.values())
         table.append(
             [
                 str(standing.rank or MISSING),
                 standing.label + " (open budget)" * is_open,
                 f"{standing.score:.1e}",
-                *(cell_text(standing.entries.get(problem)) for problem in board.columns),
+                *(cell_text(standing.entries.get(problem)) for problem in problems),
             ]
         )
     return table

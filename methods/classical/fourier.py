@@ -17,7 +17,8 @@ import numpy as np
 from pipbench.methods.contract.kernel import Status
 from pipbench.methods.numerics.chebyshev import ADVICE
 from pipbench.methods.numerics.periodic import Marched, PeriodicKernel
-from pipbench.methods.numerics.structure import is_evolution, is_periodic, probes
+from pipbench.methods.numerics.structure import is_evolution, is_periodic
+from pipbench.problems.schemes.recognition import probes
 from pipbench.problems.statement.equation import Equation
 from pipbench.problems.statement.symbols import Vector
 

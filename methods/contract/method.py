@@ -110,6 +110,10 @@ class Method(metaclass=_TimedCreation):
             return f"It does not list {' or '.join(lacking)} in `handles`."
         return self.objection(equation)
 
+    def implied(self, problem: str, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Other settings that follow from those that a user gave, on the problem of that name."""
+        return {}
+
     def needs_labels(self, equation: Equation, settings: Any) -> bool:
         return self.uses_labels
 

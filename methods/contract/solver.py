@@ -27,6 +27,8 @@ class Solved(NamedTuple):
 class Solver(ABC):
     learned: Learned | None = None
     """What a `Saveable` method built this solver from."""
+    coverage: int | None = None
+    """As a method's `coverage`, for a solver that proves in training to be slow."""
 
     def setup(self) -> None:  # noqa: B027
         """Work that depends on the operator alone. It is done once, and timed apart."""

@@ -11,10 +11,10 @@ from scipy.fft import dct
 
 from pipbench.methods.contract.kernel import Computed, Kernel, Scored, Status, first_failure
 from pipbench.methods.numerics import chebyshev
-from pipbench.methods.numerics.activations import sincos
-from pipbench.methods.numerics.structure import probes
 from pipbench.problems.geometry.domain import tensor_points
 from pipbench.problems.geometry.polynomials import vandermonde
+from pipbench.problems.schemes.recognition import probes
+from pipbench.problems.schemes.trigonometry import sincos
 from pipbench.problems.statement.equation import Equation
 from pipbench.problems.statement.symbols import Array, Floats, Points, Vector
 

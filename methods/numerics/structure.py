@@ -3,6 +3,7 @@
 import jax
 import numpy as np
 
+from pipbench.problems.schemes.recognition import probes
 from pipbench.problems.statement.equation import Equation
 from pipbench.problems.statement.symbols import Floats
 
@@ -13,11 +14,6 @@ def is_plain(equation: Equation) -> bool:
         face.derivative is not None and face.axis is not None for face in equation.faces
     )
     return is_simple and not (equation.is_system or equation.region)
-
-
-def probes(equation: Equation) -> Floats:
-    """Instances on which to test a structure: both corners of the ranges, and draws between."""
-    return np.vstack([equation.space.low, equation.space.high, equation.space.sample(16, 0)])
 
 
 def coefficients_at(equation: Equation, points: Floats) -> dict[str, Floats]:

@@ -40,6 +40,7 @@ PROBLEM = Problem(
     solution=periodic_burgers_solution(EQUATION, lambda p: int(max(abs(p.wavenumber)))),
     pool=240,
     test=240,
+    out_of_range={"amplitude": (-1, 1), "omega": (-2.5, 2.5), "wavenumber": (0, 5)},
     accuracy=1e-7,
     slow=True,
     threads=None,

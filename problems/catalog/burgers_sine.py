@@ -49,6 +49,7 @@ PROBLEM = Problem(
     solution=cole_hopf,
     pool=16,
     test=34,
+    out_of_range={"gamma": (0.00075, 0.001)},
     accuracy=1e-11,
     slow=True,
     threads=None,

@@ -33,4 +33,5 @@ PROBLEM = Problem(
     solution=exact,
     pool=32,
     test=68,
+    out_of_range={"alpha1": (6, 7.5), "alpha2": (6, 7.5)},
 )

@@ -30,6 +30,7 @@ PROBLEM = Problem(
     solution=initial_value_solution(EQUATION),
     pool=32,
     test=100,
+    out_of_range={"gamma": (3, 3.625), "omega": (3, 3.625), "epsilon": (0.5, 0.6)},
     accuracy=1e-11,
     slow=True,
 )

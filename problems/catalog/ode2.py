@@ -30,6 +30,7 @@ PROBLEM = Problem(
     solution=initial_value_solution(EQUATION),
     pool=32,
     test=100,
+    out_of_range={"u0": (0.9, 1), "epsilon": (0.5, 0.6)},
     accuracy=1e-11,
     slow=True,
 )

@@ -29,4 +29,5 @@ PROBLEM = Problem(
     solution=exact,
     pool=32,
     test=68,
+    out_of_range={"omega1": (1, 1.25), "omega2": (2, 2.5)},
 )

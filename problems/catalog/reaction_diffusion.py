@@ -50,4 +50,5 @@ PROBLEM = Problem(
         {"amplitude": amplitude, "omega": multiple * jnp.pi, "offset": level}
         for amplitude, multiple, level in product((1, 2), (1, 2, 3, 4), (0.2, 0.4, 0.6, 0.8))
     ],
+    out_of_range={"amplitude": (2, 2.25), "omega": (4 * jnp.pi, 4.75 * jnp.pi)},
 )

@@ -1,44 +1,39 @@
 """A problem: an equation, its fixed instances, and the reference that scores them."""
 
 import hashlib
-import inspect
+import math
 import re
 import zlib
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
-from pathlib import Path
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pipbench.core.errors import InputError, SolveError, canonical, choose, describe
+from pipbench.core.errors import InputError, SolveError, canonical, choose
 from pipbench.problems.cpu import on_cpu
+from pipbench.problems.data.labeller import Labeller, Labels
+from pipbench.problems.data.out_of_range import Ranges, checked_beyond, instances_beyond
 from pipbench.problems.data.stored import Stored
-from pipbench.problems.references import workers
-from pipbench.problems.references.cache import Workers, cached_rows
-from pipbench.problems.registry import PROBLEMS
 from pipbench.problems.statement.equation import Equation
 from pipbench.problems.statement.pointwise import AS_A_REAL_SYSTEM, place_of
 from pipbench.problems.statement.symbols import Field, Floats, Values
 
-SPLITS = ("pool", "test", "validation")
+OUT_OF_RANGE = "out-of-range"
+SPLITS = ("pool", "test", "validation", OUT_OF_RANGE)
 MOST_INSTANCES = 10_000
-
-
-class Labels(NamedTuple):
-    """Reference solutions: (instances, points), and for a system (instances, points, scored)."""
-
-    grid: Floats
-    midpoints: Floats | None
 
 
 @dataclass(kw_only=True, eq=False)
 class Problem:
     """`solution(at, p)` is the reference, with arrays for coordinates; or give `Stored` arrays.
     For a system it gives (points, scored unknowns), or a tuple with an array for each of those.
+
+    `test` is a number of instances to draw, or a list of them. `out_of_range` gives a second test
+    set: other ranges for some parameters, a list, or more `Stored` arrays. With `score_start`
+    false, the grid's first time is left out of every error.
 
     `accuracy` bounds the reference's own relative error. `slow` references are cached on disk,
     and computed on up to `threads` threads, or with None on every core. Raise `version` with any
@@ -52,6 +47,8 @@ class Problem:
     solution: Field | Stored
     pool: int = 32
     test: int | Sequence[Values] = 32
+    out_of_range: Ranges | Sequence[Values] | Stored = ()
+    score_start: bool = True
     accuracy: float = 1e-15
     slow: bool = False
     threads: int | None = 1
@@ -62,6 +59,8 @@ class Problem:
         self.name = checked_name("problem", self.name)
         if not (0 < self.pool <= MOST_INSTANCES and 0 < self.test_size <= MOST_INSTANCES):
             raise InputError(f"The pool and the test set take 1 to {MOST_INSTANCES:,} instances.")
+        if not self.score_start and self.equation.axes[-1].name != "t":
+            raise InputError("`score_start=False` needs a time axis, t.")
         self._stored: tuple[Floats, Floats] | None = None
         if isinstance(self.solution, Stored):
             self._stored = self.solution.table(self.equation)
@@ -70,6 +69,20 @@ class Problem:
                     f"{len(self._stored[0])} stored instances do not make a pool of {self.pool} "
                     f"and a test set of {self.test}."
                 )
+        self._beyond, self._stored_beyond = self._second_test_set()
+        if len(self._beyond) > MOST_INSTANCES:
+            raise InputError(f"`out_of_range` takes at most {MOST_INSTANCES:,} instances.")
+
+    def _second_test_set(self) -> tuple[Floats, Floats | None]:
+        given, space = self.out_of_range, self.equation.space
+        if isinstance(given, Stored):
+            vectors, values = given.table(self.equation)
+            return checked_beyond(space, vectors), values
+        if not given:
+            return np.empty((0, space.size)), None
+        if self._stored:
+            raise InputError("With a `Stored` reference, `out_of_range` must be `Stored` too.")
+        return instances_beyond(space, given, self.test_size, self._seed(OUT_OF_RANGE)), None
 
     @property
     def grid(self) -> Floats:
@@ -80,17 +93,38 @@ class Problem:
     def midpoints(self) -> Floats:
         return self.equation.domain.midpoints
 
+    @cached_property
+    def scored_points(self) -> Any:
+        """An index of the grid's points that count towards an error."""
+        is_later = self.grid[:, -1] > self.equation.domain.low[-1]
+        return slice(None) if self.score_start else np.flatnonzero(is_later)
+
+    @property
+    def values_on_grid(self) -> int:
+        return len(self.grid) * math.prod(self.equation.value_shape)
+
     @property
     def test_size(self) -> int:
         return len(self.test) if isinstance(self.test, Sequence) else int(self.test)
 
+    @property
+    def most_labels(self) -> int:
+        """Beyond the pool, further instances are drawn if the reference can solve them."""
+        return self.pool if self._stored else MOST_INSTANCES
+
     @cached_property
     def edition(self) -> str:
-        """The declared version, with a digest of the grid and the instances."""
+        """The declared version, with a digest of the grid, the pool and the test set."""
         arrays = [self.grid, self.instances("pool"), self.instances("test")]
         arrays += self._stored[1:] if self._stored else []
-        digest = hashlib.sha256(b"".join(array.astype("<f8").tobytes() for array in arrays))
-        return f"{self.version}-{digest.hexdigest()[:8]}"
+        arrays += [] if self.score_start else [self.scored_points]
+        return f"{self.version}-{_digest(arrays)}"
+
+    @property
+    def out_of_range_edition(self) -> str | None:
+        """A digest of the second test set, which can change under one `edition`."""
+        stored = [] if self._stored_beyond is None else [self._stored_beyond]
+        return _digest([self._beyond, *stored]) if len(self._beyond) else None
 
     def reference(self, parameters: Values, points: ArrayLike | None = None) -> Floats:
         """The reference solution of one instance, at `points` or on the grid."""
@@ -99,51 +133,48 @@ class Problem:
             self.grid if points is None else self.equation.domain.checked(points), vector
         )
 
-    def instances(self, split: str) -> Floats:
-        """The parameter vectors of the `pool`, `test` or `validation` split."""
-        split = choose("split", split, SPLITS)
-        if self._stored:
-            return self._stored[0][self._stored_rows(split)].copy()
-        if split == "test" and isinstance(self.test, Sequence):
-            return self.equation.space.pack(self.test)
-        seed = zlib.crc32(f"{self.name}/{split}".encode())
-        return self.equation.space.sample(self.pool if split == "pool" else self.test_size, seed)
+    def instances(self, split: str, numbers: Sequence[int] | None = None) -> Floats:
+        """The parameter vectors of a split, or those with these numbers. The pool's go on."""
+        split, space = choose("split", split, SPLITS), self.equation.space
+        if split == OUT_OF_RANGE:
+            vectors = self._beyond.copy()
+        elif self._stored:
+            vectors = self._stored[0][self._stored_rows(split)].copy()
+        elif split == "test" and isinstance(self.test, Sequence):
+            vectors = space.pack(self.test)
+        elif split == "pool":
+            more = range(1, max(numbers or [0]) // self.pool + 1)
+            seeds = map(self._seed, ["pool", *(f"pool/{number}" for number in more)])
+            vectors = np.vstack([space.sample(self.pool, seed) for seed in seeds])
+        else:
+            vectors = space.sample(self.test_size, self._seed(split))
+        return vectors if numbers is None else vectors[list(numbers)]
 
     def labels(self, split: str) -> Labels:
         """The reference for each of `instances(split)`."""
         split = choose("split", split, SPLITS)
-        if self._stored:
-            labels = Labels(self._stored[1][self._stored_rows(split)].copy(), None)
-        else:
-            rows = self._computed(split)
-            labels = Labels(rows[:, : len(self.grid)], rows[:, len(self.grid) :])
-        if len(zero := np.flatnonzero(~labels.grid.reshape(len(labels.grid), -1).any(axis=1))):
-            raise InputError(
-                f"Instance {zero[0]} of {self.name}'s {split} split is zero everywhere, "
-                "so no error can be relative to it."
-            )
-        return labels
+        return Labeller(self).labels(split, range(len(self.instances(split))))
 
-    def label(self, vector: Floats) -> Floats:
-        """One instance's reference on the grid, and then at the midpoints."""
-        return self._solve(np.concatenate([self.grid, self.midpoints]), vector)
+    def label(self, vector: Floats, with_midpoints: bool) -> Floats:
+        """One instance's reference on the grid, and perhaps after that at the midpoints."""
+        points = np.concatenate([self.grid, self.midpoints]) if with_midpoints else self.grid
+        return self._solve(points, vector)
 
-    def _computed(self, split: str) -> Floats:
-        solve, vectors = self.label, self.instances(split)
-        spread: Workers = partial(workers.threads, solve, self.threads)
-        if self.threads == 1 and PROBLEMS.is_built_in(self.name, self):
-            spread = partial(workers.processes, solve, self.name)
-        try:
-            if not self.slow:
-                return np.stack([solve(vector) for vector in vectors])
-            identity = self.edition.encode() + _source_of(self.solution)
-            return cached_rows(f"{self.name}-{split}", identity, solve, vectors, spread)
-        except Exception as error:
-            raise InputError(f"The reference of {self.name} failed: {describe(error)}") from error
+    def has_midpoints(self, split: str) -> bool:
+        return split in ("test", "validation") and not self._stored and len(self.midpoints) > 0
+
+    def stored_labels(self, split: str) -> Floats | None:
+        if split == OUT_OF_RANGE:
+            return self._stored_beyond
+        return self._stored[1][self._stored_rows(split)] if self._stored else None
 
     def pick(self, k: int, seed: int) -> list[int]:
         """Which K instances of the pool a seed labels. A larger K adds to a smaller one."""
-        return sorted(np.random.RandomState(seed).permutation(self.pool)[:k].tolist())
+        within = sorted(np.random.RandomState(seed).permutation(self.pool)[:k].tolist())
+        return [*within, *range(self.pool, k)]
+
+    def _seed(self, split: str) -> int:
+        return zlib.crc32(f"{self.name}/{split}".encode())
 
     def _stored_rows(self, split: str) -> slice:
         assert self._stored
@@ -194,7 +225,8 @@ def checked_name(kind: str, name: str) -> str:
     return canonical(name)
 
 
-def _source_of(function: object) -> bytes:
-    with suppress(TypeError, OSError):  # Code typed at a prompt has no file.
-        return Path(inspect.getfile(function)).read_bytes()  # type: ignore[arg-type]
-    return b""
+def _digest(arrays: Sequence[Floats]) -> str:
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(np.ascontiguousarray(array, "<f8").data)
+    return digest.hexdigest()[:8]

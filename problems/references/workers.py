@@ -9,14 +9,16 @@ import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from queue import SimpleQueue
 
 from pipbench.problems.cpu import usable_cores
-from pipbench.problems.references.cache import Solve
 from pipbench.problems.registry import get_problem
 from pipbench.problems.statement.symbols import Floats
+
+Solve = Callable[[Floats, bool], Floats]
+"""As `Problem.label`."""
 
 INSTANCES_FOR_A_HELPER = 20
 """Starting one takes about as long as solving this many."""
@@ -35,12 +37,12 @@ def processes(solve: Solve, name: str, count: int) -> Iterator[tuple[Solve, int]
     idle: SimpleQueue[Solve] = SimpleQueue()
     idle.put(solve)
 
-    def with_any(vector: Floats) -> Floats:
+    def with_any(vector: Floats, with_midpoints: bool) -> Floats:
         taken = idle.get()
         try:
-            return taken(vector)
+            return taken(vector, with_midpoints)
         except (OSError, EOFError, pickle.UnpicklingError):  # Here, its error can be reported.
-            return solve(vector)
+            return solve(vector, with_midpoints)
         finally:
             idle.put(taken)
 
@@ -63,8 +65,8 @@ def _helper(name: str, idle: SimpleQueue[Solve]) -> Iterator[None]:
     assert orders
     assert replies
 
-    def solve(vector: Floats) -> Floats:
-        pickle.dump(vector, orders)
+    def solve(vector: Floats, with_midpoints: bool) -> Floats:
+        pickle.dump((vector, with_midpoints), orders)
         orders.flush()
         row: Floats = pickle.load(replies)
         return row
@@ -87,11 +89,11 @@ def _helper(name: str, idle: SimpleQueue[Solve]) -> Iterator[None]:
 def _serve(name: str) -> None:
     """Ends with its parent, whose death closes stdin."""
     problem, orders, replies = get_problem(name), sys.stdin.buffer, sys.stdout.buffer
-    problem.label(problem.instances("pool")[0])  # Compiles.
+    problem.label(problem.instances("pool")[0], False)  # Compiles.
     replies.write(b".")
     while True:
         replies.flush()
-        pickle.dump(problem.label(pickle.load(orders)), replies)
+        pickle.dump(problem.label(*pickle.load(orders)), replies)
 
 
 if __name__ == "__main__":

@@ -44,12 +44,14 @@ def of_equation(equation: Equation) -> list[float]:
     return of_rows(np.where(np.isfinite(rows), rows, 0.0))
 
 
-def of_rows(rows: Floats) -> list[float]:
+def of_rows(rows: Iterable[Floats]) -> list[float]:
     """One number for the rows' sizes and one for their shapes. Small rows count as large ones."""
-    rows = rows.reshape(len(rows), -1)
-    random, sizes = np.random.RandomState(0), np.linalg.norm(rows, axis=1) + 1e-300
-    shapes = rows @ random.randn(rows.shape[1]) / sizes
-    weights = random.uniform(0.5, 1.5, len(rows)) / np.sqrt(len(rows))
+    random, direction, sizes, shapes = np.random.RandomState(0), None, [], []
+    for row in rows:
+        direction = random.randn(row.size) if direction is None else direction
+        sizes.append(np.linalg.norm(row.ravel()) + 1e-300)
+        shapes.append(row.ravel() @ direction / sizes[-1])
+    weights = random.uniform(0.5, 1.5, len(sizes)) / np.sqrt(len(sizes))
     return [float(weights @ np.log(sizes)), float(weights @ shapes)]
 
 

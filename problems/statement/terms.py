@@ -75,10 +75,38 @@ class Terms:
         self, nodes: Sequence[Array], vector: Vector
     ) -> Annotated[jax.Array, "equations *nodes"]:
         """On a tensor grid. A factor that depends on one axis is computed only along it."""
+        return self._over_grid(lambda at: self._source(at, vector), nodes)
 
+    def target_over(
+        self, face: Face, nodes: Sequence[Array], vector: Vector
+    ) -> Annotated[jax.Array, "*nodes"]:
+        """As `source_over`, for nodes that lie on the face."""
+
+        def one(at: Named) -> jax.Array:
+            target = face.target
+            given = target(at, self._equation.named(vector)) if callable(target) else target
+            return checked_numbers(given, 1, "A condition's target", target)
+
+        return self._over_grid(one, nodes)[0]
+
+    def coefficient_over(
+        self, derivative: str, nodes: Sequence[Array], vector: Vector
+    ) -> Annotated[jax.Array, "equations *nodes"]:
+        """As `source_over`, for what multiplies that derivative of the first unknown."""
+
+        def one(at: Named) -> jax.Array:
+            def term(value: jax.Array) -> jax.Array:
+                u = self._unknowns(lambda *read: value if read == (0, derivative) else 0.0)
+                given = self._equation.linear(u, at, self._declared(vector))
+                return checked_numbers(given, self.count, "The linear part", self._equation.linear)
+
+            return jnp.asarray(jax.jvp(term, [0.0], [1.0])[1])
+
+        return self._over_grid(one, nodes)
+
+    def _over_grid(self, field: Callable[[Named], jax.Array], nodes: Sequence[Array]) -> jax.Array:
         def one(*coordinates: jax.Array) -> jax.Array:
-            named = dict(zip(self._domain.letters, coordinates, strict=True))
-            return self._source(Named("axis", named), vector)
+            return field(Named("axis", dict(zip(self._domain.letters, coordinates, strict=True))))
 
         mapped: Callable[..., jax.Array] = one
         for axis in reversed(range(len(nodes))):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from support import relative
 
 from pipbench.methods.numerics import ridge
-from pipbench.methods.numerics.activations import sincos
+from pipbench.problems.schemes.trigonometry import sincos
 from pipbench.methods.numerics.body import Body, BodySettings
 from pipbench.methods.numerics.head import Head, HeadSettings, Lambdas
 from pipbench.methods.numerics.labelled import label_errors
