@@ -1,13 +1,13 @@
 """Other libraries on our problems, each compiled and batched as its own documentation advises."""
 
 import os
-from collections.abc import Callable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from bench.rivals.compiling import compiled
 from bench.timing import Solve
 from pipbench.problems import Problem
 
@@ -20,13 +20,6 @@ ACCELERATIONS = {
     ),
     "ode2": lambda t, u, v, p: p["gamma"] - jnp.exp(-t) - 2 * v - u - p["epsilon"] / u**2,
 }
-
-
-def _compiled(problem: Problem, one: Callable[[Any], jax.Array]) -> Solve:
-    space = problem.equation.space
-    single = jax.jit(lambda vectors: one(space.unpack(vectors[0]))[None])
-    many = jax.jit(jax.vmap(lambda vector: one(space.unpack(vector))))
-    return lambda instances: np.asarray((many if instances[1:] else single)(space.pack(instances)))
 
 
 def diffrax_solver(problem: Problem, scheme: str, tolerance: float) -> Solve:
@@ -48,7 +41,7 @@ def diffrax_solver(problem: Problem, scheme: str, tolerance: float) -> Solve:
         )
         return solution.ys
 
-    return _compiled(problem, one)
+    return compiled(problem, one)
 
 
 def exponax_solver(problem: Problem, points: int, substeps: int) -> Solve:
@@ -102,7 +95,7 @@ def exponax_solver(problem: Problem, points: int, substeps: int) -> Solve:
         )[1]
         return (jnp.vstack([start, later]) @ to_grid).real.T.ravel()
 
-    return _compiled(problem, one)
+    return compiled(problem, one)
 
 
 def fastlsq_helmholtz(problem: Problem, features: int = 1500, scale: float = 15.0) -> Solve:

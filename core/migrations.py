@@ -51,8 +51,13 @@ def migrated_solver(header: dict[str, Any], name: object) -> dict[str, Any]:
     if not (slabs := settings.pop("slabs")):
         return header | {"settings": settings}
     points = settings.get("points", [0])[0] or 40
-    kept = {key: settings[key] for key in ("tolerance", "solves", "largest_error") if key in settings}
-    moved = {"scheme": "slabs", "resolution": [points, slabs], "largest_error": 0.0} | kept
+    moved = {
+        "scheme": "slabs",
+        "resolution": [points, slabs],
+        "tolerance": min(max(settings.get("tolerance", 0.0), 1e-15), 0.1),
+        "solves": settings.get("solves"),
+        "largest_error": settings.get("largest_error", 0.0),
+    }
     return header | {"method": "classical", "settings": moved}
 
 

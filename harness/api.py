@@ -30,7 +30,14 @@ def fit(
 ) -> Fitted:
     """Trains on K instances of the pool, by default all, and returns the solver. Logs nothing."""
     plan = make_plan(
-        method, problem, k=k, seed=seed, noise=noise, settings=settings, budget=budget, device=device
+        method,
+        problem,
+        k=k,
+        seed=seed,
+        noise=noise,
+        settings=settings,
+        budget=budget,
+        device=device,
     )
     if plan.objection:
         raise InputError(

@@ -29,7 +29,8 @@ _NAMES = "a registered name, path/to/file.py:Name or module:Name"
 MethodOption = Annotated[str, typer.Option("--method", "-m", help=f"The method: {_NAMES}.")]
 ProblemOption = Annotated[str, typer.Option("--problem", "-p", help=f"The problem: {_NAMES}.")]
 KOption = Annotated[
-    int | None, typer.Option("--k", help="Labelled instances. More than the pool is not ranked. [default: the pool]")
+    int | None,
+    typer.Option("--k", help="Labelled instances. [default: the whole pool; more are not ranked]"),
 ]
 SeedOption = Annotated[int, typer.Option(help="Picks the labelled instances and the weights.")]
 NoiseOption = Annotated[

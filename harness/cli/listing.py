@@ -9,7 +9,7 @@ import typer
 from pipbench.core.errors import InputError, choose
 from pipbench.harness.cli.common import print_table, stdout_reserved
 from pipbench.harness.sweep.suite import SUITES
-from pipbench.methods.contract.settings import as_text, defaults
+from pipbench.methods.contract.settings import as_text
 from pipbench.methods.registry import METHODS, get_method
 from pipbench.problems.registry import PROBLEMS, get_problem
 
@@ -67,7 +67,7 @@ def _settings(method: str | None, problem: str | None) -> None:
         raise InputError("Say whose settings to list, as in: pipbench list settings --method pil")
     with stdout_reserved():
         entry, name = get_method(method), get_problem(problem).name if problem else ""
-    values = defaults(entry.Settings, entry.tuned, name, "standard")
+    values = entry.defaults(name, "standard")
     rows = [("Setting", f"Default on {name}" if name else "Default", "Range", "Meaning")]
     for item in fields(entry.Settings):
         low, high = item.metadata.get("range", (-float("inf"), float("inf")))

@@ -73,7 +73,15 @@ def verify(
             ("Method", "Problem", "K", "Noise", "Seed", "Budget", "Status", "Mean error")
         ]
         for run in sorted(records, key=lambda run: (run.method, run.problem, run.k, run.seed)):
-            cells = (run.method, run.problem, run.k, f"{run.noise:g}", run.seed, run.budget, run.status)
+            cells = (
+                run.method,
+                run.problem,
+                run.k,
+                f"{run.noise:g}",
+                run.seed,
+                run.budget,
+                run.status,
+            )
             rows.append((*map(str, cells), error_text(run.error.mean)))
         common.print_table(rows)
         typer.echo(f"Verified {_runs(len(records))} in {path}. Their times are self-reported.")

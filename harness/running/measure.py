@@ -35,7 +35,9 @@ from pipbench.problems.statement.symbols import Floats
 
 def planned_record(plan: Plan) -> Record:
     """What is known of a run before it starts."""
-    record = blank_record(plan.method.name, plan.references, plan.k, plan.seed, plan.split, plan.noise)
+    record = blank_record(
+        plan.method.name, plan.references, plan.k, plan.seed, plan.split, plan.noise
+    )
     return replace(
         record,
         code=code_digest(plan.method, METHODS.module_of(plan.method_spec)),

@@ -15,7 +15,7 @@ from pipbench.harness.running.devices import find_device, memory_limit
 from pipbench.harness.running.references import References
 from pipbench.harness.running.sources import source_files
 from pipbench.methods import Method, get_method
-from pipbench.methods.contract.settings import BUDGETS, as_text, checked, defaults, number
+from pipbench.methods.contract.settings import BUDGETS, as_text, checked, number
 from pipbench.methods.registry import METHODS
 from pipbench.problems import InputError, Problem, get_problem
 from pipbench.problems.data.noise import MOST_NOISE
@@ -131,10 +131,9 @@ def make_plan(
     posed.instances(split)
     start = time.perf_counter()
     try:
-        base = defaults(entry.Settings, entry.tuned, posed.name, budget)
         given = checked(entry.Settings, settings or {})
-        implied = checked(entry.Settings, entry.implied(posed.name, given))
-        typed = entry.Settings(**(base | implied | given))
+        usual = entry.defaults(posed.name, budget, given)
+        typed = entry.Settings(**(usual | given))
         labelled = int(entry.needs_labels(posed.equation, typed))
         k = checked_k(posed, k, least=labelled) * labelled
         noise = checked_noise(noise, k)
@@ -152,7 +151,6 @@ def make_plan(
             f"These settings need about {needed / 1e9:,.0f} GB of memory, and the "
             f"{found.platform.upper()} has {memory_limit(found) / 1e9:,.0f} GB."
         )
-    usual = base | implied
     seed_matters = not (objection or (deterministic and not (0 < k < posed.pool or noise)))
     return Plan(
         method=entry,

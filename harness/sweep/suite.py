@@ -138,5 +138,13 @@ def _expand(block: Mapping[str, Any], folder: Path, room: int) -> Iterator[Reque
     limit = number("time_limit", block["time_limit"], 0.1, 1e6, whole=False)
     for method, problem, k, noise, seed, settings in product(*axes.values()):
         yield Request(
-            method, problem, k, noise, seed, settings, str(block["budget"]), str(block["split"]), limit
+            method,
+            problem,
+            k,
+            noise,
+            seed,
+            settings,
+            str(block["budget"]),
+            str(block["split"]),
+            limit,
         )

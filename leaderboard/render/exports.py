@@ -7,7 +7,13 @@ import polars as pl
 from pipbench.leaderboard.ranking.board import SELECTED, Board
 from pipbench.leaderboard.ranking.rules import TRACKS, Standing
 from pipbench.leaderboard.render.markup import Table, latex_table, markdown_table, markdown_text
-from pipbench.leaderboard.render.rows import COLUMNS, Row, collection_title, overall_table, problem_rows
+from pipbench.leaderboard.render.rows import (
+    COLUMNS,
+    Row,
+    collection_title,
+    overall_table,
+    problem_rows,
+)
 from pipbench.leaderboard.render.units import MISSING, error_text
 
 _TEXT = ("track", "problem", "problem_version", "method", "family", "status")
@@ -75,7 +81,10 @@ def _tables(board: Board, hardware: str | None) -> Iterator[tuple[str, Table]]:
     for track in (track for track in board.places if board.overall[track]):
         for name in board.overall[track]:
             caption = f"pipbench, {TRACKS[track]}: mean relative L2 error. {collection_title(name)}"
-            yield f"{caption}. Versions: {_versions(board, name)}.", overall_table(board, track, name)
+            yield (
+                f"{caption}. Versions: {_versions(board, name)}.",
+                overall_table(board, track, name),
+            )
         for problem in board.entries:
             table = [
                 [

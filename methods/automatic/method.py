@@ -14,6 +14,9 @@ from pipbench.methods.numerics.head_kernels import head_kernel
 from pipbench.methods.numerics.memory import collocation_bytes
 from pipbench.problems.statement.equation import Equation
 
+SLOW_WORK, COVERED_IF_SLOW = 2e10, 8
+"""Beyond so many operations an instance takes about a second, and only a few are scored."""
+
 
 class HeadMethod(Saveable):
     """Each `_by_hand` method is given settings with every size filled in."""
@@ -40,6 +43,12 @@ class HeadMethod(Saveable):
         if task.settings.is_automatic:
             return self.learn_automatic(task)
         return self.learn_by_hand(replace(task, settings=task.settings.by_hand(self.usual_widths)))
+
+    def fit(self, task: Task[AutomaticSettings]) -> Solver:
+        solver = super().fit(task)
+        if solver.learned and solver.learned.get("work", 0) > SLOW_WORK:
+            solver.coverage = COVERED_IF_SLOW
+        return solver
 
     def build(self, equation: Equation, settings: AutomaticSettings, learned: Learned) -> Solver:
         if settings.is_automatic:

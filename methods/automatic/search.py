@@ -126,7 +126,8 @@ def tried(task: Task[Any], learned: Learned) -> Trial:
         return jax.lax.map(one, (vectors, labels)).mean(axis=0)
 
     error, *counts = np.asarray(errors(learned["body"], *hardest_labels(task))).tolist()
-    return Trial(learned, error, *(count / kernel.layout.windows for count in counts))
+    trial = Trial(learned, error, *(count / kernel.layout.windows for count in counts))
+    return trial._replace(learned=learned | {"work": work_of(task.equation, kernel.layout, trial)})
 
 
 def search(task: Task[Any]) -> Trial:

@@ -48,6 +48,8 @@ class Effort(NamedTuple):
 class AdaptiveSolver(Solver):
     """Unsuitable beyond three axes across, and for shocks, or corners at which u is singular."""
 
+    remark = "solved on an adapted mesh"
+
     def __init__(self, equation: Equation, largest_error: float) -> None:
         self.equation, self.largest_error = equation, largest_error
         last = len(equation.axes) - 1

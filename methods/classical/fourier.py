@@ -7,48 +7,22 @@ rule would waste a third of the modes.
 
 import math
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from pipbench.methods.classical.periodic import Marched, PeriodicKernel
 from pipbench.methods.contract.kernel import Status
 from pipbench.methods.numerics.chebyshev import ADVICE
-from pipbench.methods.numerics.periodic import Marched, PeriodicKernel
-from pipbench.methods.numerics.structure import is_evolution, is_periodic
-from pipbench.problems.schemes.recognition import probes
-from pipbench.problems.statement.equation import Equation
+from pipbench.problems.schemes.recognition import diffusivity
 from pipbench.problems.statement.symbols import Vector
 
 STEPS_CHECKED = 4
 
 
-@lru_cache(maxsize=16)
-def is_periodic_burgers(equation: Equation) -> bool:
-    x = equation.domain.letters[0]
-    terms = (set(equation.linear_derivatives), set(equation.nonlinear_derivatives))
-    if terms != ({"t", x + x}, {"", x}) or not is_evolution(equation):
-        return False
-    initial = [face for face in equation.faces if face.axis == 1]
-    sides = [face for face in equation.faces if face.axis == 0]
-    domain, random = equation.domain, np.random.RandomState(0)
-    points, (u, slope) = random.uniform(domain.low, domain.high, (64, 2)), random.randn(2, 64)
-
-    def probe(vector: jax.Array) -> Any:
-        term = equation.nonlinear_at({"": jnp.asarray(u), x: jnp.asarray(slope)}, points, vector)
-        mirrored = domain.low + domain.high - points
-        return term, *(equation.target_at(initial[0], at, vector) for at in (points, mirrored))
-
-    with jax.enable_x64(True):
-        term, here, there = jax.device_get(jax.jit(jax.vmap(probe))(probes(equation)))
-    odd = equation.source == 0 and np.abs(here + there).max() <= 1e-12 * np.abs(here).max()
-    walls = len(sides) == 2 and all(f.target == 0 and not f.derivative for f in sides)
-    return np.allclose(term, u * slope, 1e-12, 0) and (is_periodic(equation) or (walls and odd))
-
-
-def _phi(z: jax.Array) -> list[jax.Array]:
+def phi_functions(z: jax.Array) -> list[jax.Array]:
     """exp and the first three phi functions; by their series where the formulas would cancel."""
     small = jnp.abs(z) < 0.5
     safe, result = jnp.where(small, 1.0, z), [jnp.exp(z)]
@@ -70,10 +44,9 @@ class FourierKernel(PeriodicKernel):
         return ADVICE
 
     def march(self, start: jax.Array, forcing: jax.Array, vector: Vector) -> Marched:
-        equation, dt = self.equation, self.dt
-        viscosity = -equation.coefficients(equation.domain.low[None], vector)[self.space.name * 2]
-        z = -viscosity * self.k**2 * dt
-        (half, half_phi, _, _), (whole, phi1, phi2, phi3) = _phi(z / 2), _phi(z)
+        dt = self.dt
+        z = -diffusivity(self.equation, vector) * self.k**2 * dt
+        (half, half_phi, _, _), (whole, phi1, phi2, phi3) = phi_functions(z / 2), phi_functions(z)
         gain = dt / 2 * half_phi
         mix = [
             dt * (phi1 - 3 * phi2 + 4 * phi3),

@@ -1,4 +1,4 @@
-"""Makes a quick solver right or failed, by measuring it against the adaptive one.
+"""Makes a quick solver right or failed, by measuring it against a referee.
 
 At `setup`, both solve a few instances from the ranges. If the quick solver is well within the
 tolerance on all of them, it is trusted on any instance in the ranges whose own doubt, such as its
@@ -11,7 +11,7 @@ from typing import Annotated
 
 import numpy as np
 
-from pipbench.methods.classical.adaptive import AdaptiveSolver
+from pipbench.methods.classical.tailored import Referee, referee_for
 from pipbench.methods.contract.compiled import Compiled
 from pipbench.methods.contract.kernel import Status
 from pipbench.methods.contract.retry import Retrying, retried
@@ -24,7 +24,7 @@ Quick = Compiled | Retrying
 PROBES, FEW_PROBES, MUCH_WORK = 10, 4, 3000
 MARGIN = 10
 LEAST_DOUBT = 1e-13
-COMPARED, SOLVED_ADAPTIVELY = "checked against a second solver", "solved on an adapted mesh"
+COMPARED = "checked against a second solver"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +44,7 @@ class Vouched(Solver):
     def __init__(
         self,
         candidates: Iterable[Quick],
-        referee: AdaptiveSolver,
+        referee: Referee,
         largest_error: float,
         *,
         trusted_error: float | None = None,
@@ -84,7 +84,7 @@ class Vouched(Solver):
             return solved
         untrusted = dict.fromkeys(np.flatnonzero(~is_trusted).tolist(), "") | dict(solved.failures)
         again = self._compared if self.fallback else self.referee.solve
-        remark = COMPARED if self.fallback else SOLVED_ADAPTIVELY
+        remark = COMPARED if self.fallback else self.referee.remark
         return retried(
             solved._replace(failures=untrusted), lambda r: again(vectors[[r]], points), remark
         )
@@ -130,7 +130,7 @@ def vouched_for(
     """For a learned method, whose last candidate is its most accurate. 0 checks nothing."""
     if not largest_error:
         return candidates[-1]
-    referee = AdaptiveSolver(equation, largest_error)
+    referee = referee_for(equation, largest_error)
     return Vouched(candidates, referee, largest_error, fallback=candidates[-1], advice=advice)
 
 

@@ -13,7 +13,7 @@ import jax
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pipbench.methods.contract.settings import NoSettings
+from pipbench.methods.contract.settings import NoSettings, checked, defaults
 from pipbench.methods.contract.solver import Learned, Solver
 from pipbench.problems.statement.equation import Equation
 from pipbench.problems.statement.numpy_view import NumpyView
@@ -110,8 +110,15 @@ class Method(metaclass=_TimedCreation):
             return f"It does not list {' or '.join(lacking)} in `handles`."
         return self.objection(equation)
 
+    def defaults(self, problem: str, budget: str, given: Mapping[str, Any] = {}) -> dict[str, Any]:
+        """Every setting's value on the problem of that name, unless a user gives it."""
+        base = defaults(self.Settings, self.tuned, problem, budget)
+        changed = {name: value for name, value in given.items() if value != base[name]}
+        implied = checked(self.Settings, self.implied(problem, changed))
+        return base | {name: value for name, value in implied.items() if name not in changed}
+
     def implied(self, problem: str, given: Mapping[str, Any]) -> Mapping[str, Any]:
-        """Other settings that follow from those that a user gave, on the problem of that name."""
+        """Other settings that follow from those that a user changed."""
         return {}
 
     def needs_labels(self, equation: Equation, settings: Any) -> bool:

@@ -12,7 +12,7 @@ from pipbench.problems.statement.symbols import Floats
 class Retrying(Solver):
     """The second attempt is inside the timed call, and `remark` marks it in the record."""
 
-    def __init__(self, first: Compiled, second: Compiled, remark: str) -> None:
+    def __init__(self, first: Compiled, second: Solver, remark: str) -> None:
         self.first, self.second, self.remark = first, second, remark
 
     def setup(self) -> None:
@@ -28,6 +28,8 @@ class Retrying(Solver):
         doubts = first_doubts.copy()
 
         def again(row: int) -> Solved:
+            if not isinstance(self.second, Compiled):
+                return self.second.solve(vectors[[row]], points)
             second, (doubts[row],) = self.second.assess(vectors[[row]], points)
             return second
 

@@ -6,7 +6,7 @@ guesses the solution and that small system corrects it. An answer that the small
 vouch for is solved again on the full head, or failed.
 
 It is unsuitable where solutions span no small space, as with moving shocks or many parameters: it
-is then no quicker than its full head. For periodic shocks, set `slabs`: see `slabs.py`.
+is then no quicker than its full head.
 """
 
 from typing import Any
@@ -23,14 +23,12 @@ from pipbench.methods.newton.checked import FullKernel, ReducedKernel
 from pipbench.methods.newton.modes import with_modes
 from pipbench.methods.newton.reduction import learn_reduction
 from pipbench.methods.newton.settings import PilNewtonSettings
-from pipbench.methods.newton.slabs import SlabKernel
 from pipbench.methods.newton.wide import WideBody, layer_centres
 from pipbench.methods.numerics.memory import collocation_bytes
-from pipbench.methods.numerics.structure import is_evolution, is_periodic, is_plain
-from pipbench.problems import Equation, InputError
+from pipbench.methods.numerics.structure import is_plain
+from pipbench.problems import Equation
 
 ON_FULL_HEAD = "solved again on the full head"
-ON_FINER_SLABS = "solved again on finer slabs"
 
 
 class PilNewton(HeadMethod):
@@ -51,8 +49,6 @@ class PilNewton(HeadMethod):
 
     def learn_by_hand(self, task: Task[PilNewtonSettings]) -> Learned:
         equation, settings = task.equation, task.settings
-        if settings.slabs:
-            return {}
         learned: dict[str, Any] = {"centres": layer_centres(equation, task.labels)}
         wide = WideBody(equation, settings, learned["centres"])
         learned["body"] = wide.body.initial(task.key)
@@ -63,34 +59,19 @@ class PilNewton(HeadMethod):
     def build_by_hand(
         self, equation: Equation, settings: PilNewtonSettings, learned: Learned
     ) -> Solver:
-        solver: Quick
-        if settings.slabs:
-            points, slabs = settings.counts(equation)[0], settings.slabs
-            first = Compiled(SlabKernel(equation, points, slabs, settings))
-            finer = Compiled(SlabKernel(equation, 3 * points, 4 * slabs, settings))
-            solver = Retrying(first, finer, ON_FINER_SLABS)
-        else:
-            wide = WideBody(equation, settings, learned["centres"])
-            solver = full = Compiled(FullKernel(wide, learned))
-            if "modes" in learned:
-                solver = Retrying(Compiled(ReducedKernel(wide, learned)), full, ON_FULL_HEAD)
-        advice = "raise `slabs` and `points`" if settings.slabs else "raise `widths` and `points`"
-        return vouched_for([solver], equation, settings.largest_error, advice)
+        wide = WideBody(equation, settings, learned["centres"])
+        full = Compiled(FullKernel(wide, learned))
+        solver: Quick = full
+        if "modes" in learned:
+            solver = Retrying(Compiled(ReducedKernel(wide, learned)), full, ON_FULL_HEAD)
+        return vouched_for(
+            [solver], equation, settings.largest_error, "raise `widths` and `points`"
+        )
 
     def needs_labels(self, equation: Equation, settings: PilNewtonSettings) -> bool:
-        return settings.is_automatic or (any(settings.focus) and not settings.slabs)
-
-    def is_deterministic(self, settings: PilNewtonSettings) -> bool:
-        return bool(settings.slabs)
+        return settings.is_automatic or any(settings.focus)
 
     def memory_by_hand(self, equation: Equation, settings: PilNewtonSettings, k: int) -> float:
-        if not settings.slabs:
-            WideBody.check(equation, settings)
-            snapshots = 32.0 * settings.samples * (settings.count(equation) + settings.samples)
-            return collocation_bytes(equation, settings, settings) + snapshots
-        if not (is_evolution(equation) and is_periodic(equation) and settings.slabs >= 6):
-            raise InputError(
-                "Setting 'slabs' needs at least 6, and an equation in u_t that is periodic on "
-                "one axis, with constant coefficients."
-            )
-        return 2000.0 * settings.slabs * settings.counts(equation)[0]
+        WideBody.check(equation, settings)
+        snapshots = 32.0 * settings.samples * (settings.count(equation) + settings.samples)
+        return collocation_bytes(equation, settings, settings) + snapshots

@@ -32,8 +32,7 @@ class PilNewtonSettings(AutomaticSettings, CheckSettings):
     oversampling: float = setting(2.0, 1.1, 100, help="Collocation rows kept for each mode")
     degree: int = setting(0, 0, 30, help="The degree of the polynomial that guesses a solution")
     misfit: float = setting(1e-6, 0, 1e6, help="The largest relative residual that is accepted")
-    slabs: int = setting(0, 0, 1e6, help="March over this many time slabs, and learn nothing")
 
     @property
     def is_automatic(self) -> bool:
-        return super().is_automatic and not (self.slabs or any(self.focus))
+        return super().is_automatic and not any(self.focus)

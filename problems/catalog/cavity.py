@@ -6,8 +6,8 @@ The solution is the one that is reached by raising the Reynolds number from 100.
 from typing import Any
 
 from pipbench.problems import Axis, Equation, Parameter, Pin, Problem, Value
-from pipbench.problems.references.refinement import Refinement
 from pipbench.problems.schemes.cavity import CavityScheme
+from pipbench.problems.schemes.refinement import Refinement
 from pipbench.problems.statement.symbols import Named
 
 

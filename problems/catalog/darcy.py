@@ -6,8 +6,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from pipbench.problems import Axis, Equation, Parameter, Problem, Value
-from pipbench.problems.references.refinement import Refinement
 from pipbench.problems.schemes.diffusion import DiffusionScheme
+from pipbench.problems.schemes.refinement import Refinement
 from pipbench.problems.statement.symbols import Named
 
 WAVENUMBERS = np.pi * np.arange(8)

@@ -5,8 +5,8 @@ from typing import Any
 import jax.numpy as jnp
 
 from pipbench.problems import Axis, Condition, Disc, Equation, Parameter, Problem, Region, Value
-from pipbench.problems.references.refinement import Refinement
 from pipbench.problems.schemes.annulus import AnnulusScheme
+from pipbench.problems.schemes.refinement import Refinement
 from pipbench.problems.statement.symbols import Named
 
 
@@ -32,7 +32,9 @@ EQUATION = Equation(
     source=heating,
     conditions=[
         Value("rim"),
-        Condition("hole", term=lambda u, at, p: u.n + p.biot * u.value, target=lambda at, p: p.biot),
+        Condition(
+            "hole", term=lambda u, at, p: u.n + p.biot * u.value, target=lambda at, p: p.biot
+        ),
     ],
 )
 

@@ -8,8 +8,8 @@ from typing import Any
 import jax.numpy as jnp
 
 from pipbench.problems import Axis, Equation, Parameter, Periodic, Problem, Value
-from pipbench.problems.references.refinement import Refinement
 from pipbench.problems.schemes.dispersion import DispersionScheme
+from pipbench.problems.schemes.refinement import Refinement
 from pipbench.problems.statement.symbols import Named
 
 

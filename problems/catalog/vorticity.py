@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from pipbench.problems import Axis, Equation, Parameter, Periodic, Pin, Problem, Value
-from pipbench.problems.references.refinement import Refinement
+from pipbench.problems.schemes.refinement import Refinement
 from pipbench.problems.schemes.vorticity import VorticityScheme
 from pipbench.problems.statement.symbols import Named
 

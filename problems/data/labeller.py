@@ -93,7 +93,9 @@ class Labeller:
                     self._cache.write(key, row := problem.label(vector, between))
                 yield self._keep(key, problem.label(vector, between) if row is None else row)
         except Exception as error:
-            raise InputError(f"The reference of {problem.name} failed: {describe(error)}") from error
+            raise InputError(
+                f"The reference of {problem.name} failed: {describe(error)}"
+            ) from error
 
     def _keep(self, key: bytes, row: Floats) -> Floats:
         if key not in self._kept and row.nbytes <= self._room:

@@ -48,6 +48,8 @@ def _parameters(space: ParameterSpace, ranges: Ranges) -> dict[str, Any]:
         try:
             low, high = map(float, ends)
         except (TypeError, ValueError):
-            raise InputError(f"`out_of_range` takes (low, high) for {name!r}, not {ends!r}.") from None
+            raise InputError(
+                f"`out_of_range` takes (low, high) for {name!r}, not {ends!r}."
+            ) from None
         found[name] = replace(space.by_name[name], low=low, high=high)
     return found

@@ -18,18 +18,13 @@ from pipbench.problems.geometry.domain import Axis
 from pipbench.problems.geometry.shapes import Disc
 from pipbench.problems.schemes.acceleration import accelerated
 from pipbench.problems.schemes.bases import Polynomials, Waves, share
-from pipbench.problems.schemes.recognition import always_equal, has_form, is_zero
+from pipbench.problems.schemes.recognition import always_equal, diffusivity, has_form, is_zero
 from pipbench.problems.schemes.scheme import Effort, Outcome, Scheme
 from pipbench.problems.statement.equation import Equation
 from pipbench.problems.statement.faces import Face, Sites
 from pipbench.problems.statement.symbols import Jet, Points, Vector
 
 MOST_STEPS, MEMORY = 120, 8
-
-
-def _conductivity(equation: Equation, vector: Vector) -> jax.Array:
-    leading = equation.axes[0].name * 2
-    return -equation.terms.coefficients(equation.domain.grid[:1], vector)[leading][0, 0, 0]
 
 
 def _robin(equation: Equation, face: Face, vector: Vector) -> tuple[jax.Array, jax.Array]:
@@ -72,7 +67,7 @@ class AnnulusScheme(Scheme):
         values, *slopes = np.random.RandomState(0).randn(3, 1, len(sites.points))
 
         def form(jet: Jet, points: Points, vector: Vector) -> Any:
-            diffusion = _conductivity(equation, vector) * (jet[x + x] + jet[y + y])
+            diffusion = diffusivity(equation, vector) * (jet[x + x] + jet[y + y])
             return terms.nonlinear(jet, points, vector) - diffusion
 
         def on_hole(vector: Vector) -> tuple[Any, Any]:
@@ -86,7 +81,8 @@ class AnnulusScheme(Scheme):
     def __init__(self, equation: Equation, effort: Effort) -> None:
         super().__init__(equation, effort)
         assert equation.region
-        assert (faces := _faces(equation))
+        faces = _faces(equation)
+        assert faces
         rim, hole = (shape for shape in equation.region.shapes if isinstance(shape, Disc))
         self.face, self.centre, self.radius = faces[1], complex(*rim.centre), rim.radius
         # The pole is the point whose mirror images in the two circles coincide.
@@ -124,7 +120,7 @@ class AnnulusScheme(Scheme):
         equation, shape = self.equation, self.areas.shape
         flux, exchange = _robin(equation, self.face, vector)
         biot = self.cast(exchange / flux)
-        areas = self.areas / self.cast(_conductivity(equation, vector))
+        areas = self.areas / self.cast(diffusivity(equation, vector))
         relief = biot / (1 + biot * self.responses)
 
         def inverse(load: jax.Array) -> Any:

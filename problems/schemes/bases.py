@@ -3,12 +3,15 @@
 import math
 from typing import Annotated, Any
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 from numpy.polynomial import legendre
 from scipy.special import roots_jacobi
 
 from pipbench.problems.geometry.domain import Axis
 from pipbench.problems.geometry.polynomials import differentiation, vandermonde
+from pipbench.problems.schemes.trigonometry import sincos
 from pipbench.problems.statement.symbols import Floats
 
 Reader = Annotated[Any, "coordinates modes"]
@@ -68,6 +71,22 @@ class Waves:
         gains = np.where(self.wavenumbers > 0, self.wavenumbers, 1.0) ** derivative
         gains[0] = derivative == 0
         return xp.cos(angles + derivative * np.pi / 2) * gains[None]
+
+    def sum(self, amounts: jax.Array, x: jax.Array, derivative: int = 0) -> Any:
+        """As `reader(x) @ amounts`, for x of any shape, with one sine and cosine for each."""
+        sine, cosine = sincos((x - self.axis.low) * (2 * np.pi / self.axis.length))
+        whole = jnp.pad(amounts, (0, 1 - len(amounts) % 2))
+        factors = (1j * self.wavenumbers[1::2]) ** derivative
+        terms = jnp.append((factors * (whole[1::2] - 1j * whole[2::2]))[::-1], 0)
+        return jnp.polyval(terms, cosine + 1j * sine).real + (derivative == 0) * amounts[0]
+
+
+def convolved(values: jax.Array, taps: jax.Array) -> Any:
+    """At each node of a periodic line, the sum of the taps times the values around it."""
+    width, count = len(taps) // 2, len(values)
+    # Without the barrier, XLA computes the values anew for every tap.
+    wide = jax.lax.optimization_barrier(jnp.concatenate([values[-width:], values, values[:width]]))
+    return sum(tap * wide[start : start + count] for start, tap in enumerate(taps))
 
 
 def nearest_steps(time: Axis, steps: int, t: Any, size: int, xp: Any = np) -> tuple[Any, Any]:

@@ -6,7 +6,9 @@ needs one Jacobian, of its lowest modes, which preconditions an accelerated iter
 continued from the nearest. It is unsuitable for a wall that still moves at a corner.
 """
 
+import math
 from collections.abc import Callable
+from itertools import product
 from typing import Annotated, Any, NamedTuple
 
 import jax
@@ -18,10 +20,11 @@ from scipy.cluster.vq import kmeans2
 from pipbench.problems.schemes.acceleration import accelerated
 from pipbench.problems.schemes.bases import share
 from pipbench.problems.schemes.recognition import (
+    diffusivity,
     has_form,
     has_no_source,
     is_zero,
-    left_side,
+    pins_only,
     wall_values,
 )
 from pipbench.problems.schemes.scheme import Effort, Outcome, TensorScheme
@@ -45,10 +48,6 @@ class Anchors(NamedTuple):
     inverses: tuple[Annotated[jax.Array, "low low"], ...]
 
 
-def _viscosity(equation: Equation, vector: Vector) -> Any:
-    return -left_side(equation, vector, {(0, equation.axes[0].name * 2): 1.0})[0]
-
-
 class CavityScheme(TensorScheme):
     LADDER = tuple(Effort((count, count), 1e-10) for count in (28, 40, 52, 68, 88))
 
@@ -57,21 +56,23 @@ class CavityScheme(TensorScheme):
         if len(equation.axes) != 2 or len(equation.unknowns) != 3:
             return False
         (x, y), walls = tuple(equation.domain.letters), wall_values(equation) or {}
-        if list(equation.scored_numbers) != [0, 1] or [key[0] for key in sorted(walls)] != [
-            *[0] * 4,
-            *[1] * 4,
-        ]:
+        if walls.keys() != set(product((0, 1), (0, 1), (-1.0, 1.0))) or not pins_only(equation, 2):
             return False
-        if set(equation.derivatives) != {"", x, y, x + x, y + y}:
+        is_scored = list(equation.scored_numbers) == [0, 1]
+        if not is_scored or set(equation.derivatives) != {"", x, y, x + x, y + y}:
             return False
 
         def form(jet: Jet, points: Points, vector: Vector) -> Any:
-            (u, v, _), nu = jet[""], _viscosity(equation, vector)
+            (u, v, _), nu = jet[""], diffusivity(equation, vector)
             carried = u[None] * jet[x] + v[None] * jet[y] - nu * (jet[x + x] + jet[y + y])
             return carried[0] + jet[x][2], carried[1] + jet[y][2], jet[x][0] + jet[y][1]
 
         are_still = all(is_zero(equation, walls[key]) for key in walls if key not in SLIDING)
         return are_still and has_form(equation, form) and has_no_source(equation)
+
+    @staticmethod
+    def memory(effort: Effort) -> float:
+        return (20.0 + 4 * effort.anchors) * (LOW_SHARE**2 * math.prod(effort.counts)) ** 2
 
     def __init__(self, equation: Equation, effort: Effort) -> None:
         super().__init__(equation, effort)
@@ -90,7 +91,7 @@ class CavityScheme(TensorScheme):
         points = np.stack([nodes, nodes], axis=1)
         speeds = [self.equation.terms.target(walls[key], points, vector) for key in SLIDING]
         in_modes = system.x.tests[0] @ jnp.stack(speeds, axis=1)
-        return Flow(self.cast(_viscosity(self.equation, vector)), self.cast(in_modes))
+        return Flow(self.cast(diffusivity(self.equation, vector)), self.cast(in_modes))
 
     def _continued(self, vector: Vector) -> tuple[Amounts, Any]:
         """On the coarse modes, with one step of Newton's method for each rise."""

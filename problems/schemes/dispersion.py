@@ -29,7 +29,7 @@ from pipbench.problems.statement.equation import Equation
 from pipbench.problems.statement.symbols import Jet, Points, Vector
 
 FOCUS = 2.2
-"""Nodes are this many times closer than even ones in the middle, and as many further at the ends."""
+"""Against even nodes, they are this many times closer in the middle, and further at the ends."""
 
 
 def _mirrored(first: list[float], has_middle: bool) -> list[float]:
@@ -86,7 +86,8 @@ def _is_even(equation: Equation) -> bool:
 
 class DispersionScheme(TensorScheme):
     LADDER = tuple(
-        Effort(counts, order=6) for counts in ((112, 80), (160, 160), (224, 280), (352, 640), (512, 1400))
+        Effort(counts, order=6)
+        for counts in ((112, 80), (160, 160), (224, 280), (352, 640), (512, 1400))
     )
 
     @staticmethod

@@ -12,8 +12,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from pipbench.problems.schemes.bases import Waves, history_reader, share
+from pipbench.problems.schemes.bases import Waves, convolved, history_reader, share
 from pipbench.problems.schemes.recognition import (
+    diffusivity,
     has_form,
     has_no_source,
     initial_faces,
@@ -34,7 +35,7 @@ def _constants(equation: Equation, vector: Vector) -> tuple[Any, Any, Any]:
     """nu, a and b."""
     one, two = (left_side(equation, vector, {(0, ""): value})[0] for value in (1.0, 2.0))
     cubic = (two - 2 * one) / 6
-    return -left_side(equation, vector, {(0, equation.axes[0].name * 2): 1.0})[0], cubic - one, cubic
+    return diffusivity(equation, vector), cubic - one, cubic
 
 
 class ReactionScheme(TensorScheme):
@@ -77,15 +78,8 @@ class ReactionScheme(TensorScheme):
         symbols = weights[:, None] * (2 * np.cos(np.outer(angles, np.arange(1, width + 1))) - 2)
         wanted = weights * jnp.expm1(-nu * dt * (angles / self.spacing) ** 2)
         fitted = np.linalg.pinv(symbols) @ wanted
-        taps, middle = self.cast(fitted), self.cast(1 - 2 * fitted.sum())
-
-        def flow(u: jax.Array) -> jax.Array:
-            wide = jax.lax.optimization_barrier(jnp.concatenate([u[-width:], u, u[:width]]))
-            shifted = [wide[start : start + self.points] for start in range(2 * width + 1)]
-            pairs = (shifted[width + j] + shifted[width - j] for j in range(1, width + 1))
-            return sum((tap * pair for tap, pair in zip(taps, pairs, strict=True)), middle * u)
-
-        return flow, jnp.abs(symbols @ fitted - wanted).max()
+        taps = self.cast(jnp.concatenate([fitted[::-1], 1 - 2 * fitted.sum()[None], fitted]))
+        return lambda u: convolved(u, taps), jnp.abs(symbols @ fitted - wanted).max()
 
     def _reaction(self, a: jax.Array, b: jax.Array, dt: float) -> Flow:
         exponent = jnp.where(a == 0, 1e-100, 2 * a * dt)

@@ -12,7 +12,7 @@ from pipbench.problems.statement.equation import Equation
 from pipbench.problems.statement.faces import Face
 from pipbench.problems.statement.symbols import Floats, Jet, Points, Vector
 
-POINTS = 48
+POINTS = 1024
 
 Form = Callable[[Jet, Points, Vector], Iterable[Any]]
 """Each equation's left-hand side, as a scheme would have it."""
@@ -31,7 +31,9 @@ def over_probes(equation: Equation, function: Callable[[Vector], Any]) -> Any:
 def scattered(equation: Equation) -> Floats:
     domain = equation.domain
     drawn = np.random.RandomState(0).uniform(domain.low, domain.high, (POINTS, len(domain.axes)))
-    return np.vstack([drawn[domain.contains(drawn)], domain.grid[[0, -1]]])
+    return np.vstack(
+        [drawn[domain.contains(drawn)], domain.grid[:: len(domain.grid) // POINTS + 1]]
+    )
 
 
 def always_equal(equation: Equation, sides: Callable[[Vector], tuple[Any, Any]]) -> bool:
@@ -62,6 +64,18 @@ def left_side(equation: Equation, vector: Vector, entries: dict[tuple[int, str],
         for name in equation.derivatives
     }
     return (terms.linear(jet, point, vector) + terms.nonlinear(jet, point, vector))[:, 0]
+
+
+def diffusivity(equation: Equation, vector: Vector) -> Any:
+    """Less what multiplies the first unknown's second derivative, in the first equation."""
+    found = equation.terms.coefficients(equation.domain.grid[:1], vector)
+    return -found.get(equation.axes[0].name * 2, jnp.zeros((1, 1, 1)))[0, 0, 0]
+
+
+def pins_only(equation: Equation, unknown: int) -> bool:
+    """Whether all that holds away from the box's ends is one value of that unknown."""
+    pins = [(face.unknown, face.derivative) for face in equation.faces if face.axis is None]
+    return pins in ([], [(unknown, "")])
 
 
 def has_no_source(equation: Equation) -> bool:

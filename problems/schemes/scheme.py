@@ -52,6 +52,11 @@ class Scheme(ABC):
     def fits(equation: Equation) -> bool:
         """Whether the statement, with its conditions, is of the kind that this solves."""
 
+    @staticmethod
+    def memory(effort: Effort) -> float:
+        """Roughly the most bytes that it needs."""
+        return 200.0 * (math.prod(effort.counts) + max(effort.counts) ** 2)
+
     @property
     def bytes_per_instance(self) -> float:
         return 8.0 * len(self.equation.domain.grid)

@@ -15,10 +15,12 @@ import numpy as np
 from pipbench.problems.schemes.bases import Waves, history_reader, share
 from pipbench.problems.schemes.recognition import (
     always_equal,
+    diffusivity,
     has_form,
     initial_faces,
     initial_values,
     left_side,
+    pins_only,
     scattered,
 )
 from pipbench.problems.schemes.scheme import Effort, Outcome, TensorScheme
@@ -48,10 +50,6 @@ RUNGE_KUTTA: dict[int, tuple[tuple[float, ...], ...]] = {
 }
 
 
-def _viscosity(equation: Equation, vector: Vector) -> Any:
-    return -left_side(equation, vector, {(0, equation.axes[0].name * 2): 1.0})[0]
-
-
 class VorticityScheme(TensorScheme):
     LADDER = tuple(
         Effort((modes, modes, steps), order=6)
@@ -65,12 +63,12 @@ class VorticityScheme(TensorScheme):
         x, y, t = tuple(equation.domain.letters)
         if len(equation.unknowns) != 2 or (initial_faces(equation) or {}).keys() != {0}:
             return False
-        if set(equation.derivatives) != {"", x, y, t, x + x, y + y}:
+        if set(equation.derivatives) != {"", x, y, t, x + x, y + y} or not pins_only(equation, 1):
             return False
 
         def form(jet: Jet, points: Points, vector: Vector) -> Any:
             w, psi = ({name: jet[name][number] for name in jet} for number in (0, 1))
-            diffusion = _viscosity(equation, vector) * (w[x + x] + w[y + y])
+            diffusion = diffusivity(equation, vector) * (w[x + x] + w[y + y])
             sign = left_side(equation, vector, {(0, ""): 1.0})[1]
             convection = psi[y] * w[x] - psi[x] * w[y]
             return w[t] + convection - diffusion, sign * (psi[x + x] + psi[y + y] + w[""])
@@ -117,7 +115,7 @@ class VorticityScheme(TensorScheme):
             shear = strain * (x_modes @ (u * v) @ y_modes)
             return forcing + shear + x_turned @ (u * u - v * v) @ y_turned
 
-        decay = cast(-_viscosity(equation, vector) * dt * squares)
+        decay = cast(-diffusivity(equation, vector) * dt * squares)
         rows = RUNGE_KUTTA[self.effort.order]
         times = [0.0, *map(sum, rows)]
         kept = [jnp.exp(decay * part) for part in times]

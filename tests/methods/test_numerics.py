@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from support import relative
 
 from pipbench.methods.numerics import ridge
-from pipbench.problems.schemes.trigonometry import sincos
 from pipbench.methods.numerics.body import Body, BodySettings
 from pipbench.methods.numerics.head import Head, HeadSettings, Lambdas
 from pipbench.methods.numerics.labelled import label_errors
 from pipbench.problems import get_problem
+from pipbench.problems.schemes.trigonometry import sincos
 
 
 @pytest.fixture(autouse=True)

@@ -1,25 +1,20 @@
 """What solvers in Fourier modes share: the source's modes, and values from the modes' history."""
 
-import math
 from abc import abstractmethod
 from typing import Annotated, Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from scipy.fft import dct
 
+from pipbench.methods.classical.source_series import SourceSeries
 from pipbench.methods.contract.kernel import Computed, Kernel, Scored, Status, first_failure
-from pipbench.methods.numerics import chebyshev
 from pipbench.problems.geometry.domain import tensor_points
-from pipbench.problems.geometry.polynomials import vandermonde
-from pipbench.problems.schemes.recognition import probes
+from pipbench.problems.schemes.bases import nearest_steps
 from pipbench.problems.schemes.trigonometry import sincos
 from pipbench.problems.statement.equation import Equation
 from pipbench.problems.statement.symbols import Array, Floats, Points, Vector
 
-LEAST_SAMPLES = (32, 16)
-MOST_SAMPLES_IN_TIME = 256
 STENCIL = 6
 LARGEST_TAIL, LARGEST_STEP_ERROR = 3e-2, 0.1
 
@@ -49,7 +44,7 @@ class PeriodicKernel(Kernel[PeriodicState]):
         self.equation, (self.space, self.time) = equation, equation.axes
         self.points, self.steps, self.dt = points, steps, self.time.length / steps
         self.k = 2 * np.pi / self.space.length * np.arange(points // 2 + 1)
-        self.samples = (0, 0) if equation.source == 0 else self._samples_needed()
+        self.source = None if equation.source == 0 else SourceSeries(equation, points, 1e-10, 5)
 
     @property
     def bytes_per_instance(self) -> float:
@@ -59,19 +54,6 @@ class PeriodicKernel(Kernel[PeriodicState]):
         """What a derivative multiplies each mode by. Odd ones of the last cosine are zero."""
         lone = 2 * np.arange(len(self.k)) == self.points
         return np.where(lone & bool(order % 2), 0, (1j * self.k) ** order)
-
-    def _samples_needed(self) -> tuple[int, int]:
-        """In x and t, to catch the source. Evaluating it at every step costs more than a solve."""
-        nodes = [self.positions(self.points), chebyshev.nodes(self.time, MOST_SAMPLES_IN_TIME)]
-        sample = jax.jit(jax.vmap(lambda vector: self.equation.source_over(nodes, vector)))
-        with jax.enable_x64(True):
-            values = np.asarray(sample(probes(self.equation)))
-        sizes = np.abs(np.fft.rfft(dct(values, 1, axis=2), axis=1))
-        _, k, degree = np.nonzero(sizes >= 1e-10 * sizes.max())
-        across = min(max(2 * int(k.max(initial=0)) + 8, LEAST_SAMPLES[0]), self.points)
-        return across, min(
-            max(int(degree.max(initial=0)) + 4, LEAST_SAMPLES[1]), MOST_SAMPLES_IN_TIME
-        )
 
     def init(self) -> PeriodicState:
         def tabulate() -> tuple[jax.Array, ...]:
@@ -90,31 +72,16 @@ class PeriodicKernel(Kernel[PeriodicState]):
         return jnp.vstack([weight * cosine, -weight * sine])
 
     def _stencils(self, t: Array) -> tuple[jax.Array, jax.Array]:
-        """For each time, the nearest steps and their Lagrange weights."""
-        place = (jnp.asarray(t) - self.time.low) / self.dt
-        first = jnp.clip(jnp.floor(place) - STENCIL // 2 + 1, 0, self.steps + 1 - STENCIL)
-        weights = [
-            math.prod((place - first - j) / (i - j) for j in range(STENCIL) if j != i)
-            for i in range(STENCIL)
-        ]
-        return first.astype(int)[:, None] + np.arange(STENCIL)[None], jnp.stack(weights, axis=1)
+        return nearest_steps(self.time, self.steps, jnp.asarray(t), STENCIL, jnp)
 
     def _forcing(self, vector: Vector) -> tuple[Any, Any]:
         """The source's low modes at every stage, and whether its samples caught all of it."""
-        if self.equation.source == 0:
+        if self.source is None:
             return jnp.zeros((self.steps * len(self.stages), 0)), True
-        across, along = self.samples
-        nodes = [self.positions(across), chebyshev.nodes(self.time, along)]
-        samples = self.equation.source_over(nodes, vector)
-        modes = jnp.fft.rfft((samples @ chebyshev.analysis(self.time, along).T).T, norm="forward")
+        amounts, miss = self.source.amounts(vector)
+        modes = jnp.hstack([amounts[:, :1], (amounts[:, 1::2] - 1j * amounts[:, 2::2]) / 2])
         times = self.time.low + self.dt * np.add.outer(np.arange(self.steps), self.stages).ravel()
-        domain = self.equation.domain
-        spots = np.random.RandomState(0).uniform(domain.low, domain.high, (8, 2))
-        waves = np.exp(1j * np.outer(spots[:, 0] - self.space.low, self.k[: modes.shape[1]]))
-        waves[:, 1:] *= 2
-        guess = (vandermonde(self.time, along, spots[:, 1]) @ modes * waves).real.sum(1)
-        miss = jnp.abs(guess - self.equation.source_at(spots, vector)).max()
-        return vandermonde(self.time, along, times) @ modes, miss <= 1e-6 * jnp.abs(samples).max()
+        return self.source.line.reader(times) @ modes, miss <= 1e-6
 
     @abstractmethod
     def march(

@@ -1,25 +1,29 @@
-"""A closed-form head on each of many short time slabs, for periodic problems with moving shocks.
+"""Implicit steps in Fourier modes, for any periodic equation in u_t with constant coefficients.
 
-The features are Fourier modes times quadratics in time, collocated at the two Gauss times. With
-the nonlinear part lagged, the matrix is a 2 x 2 block for each mode and is inverted once. Nothing
-is learned: this is an implicit spectral solver, written from the equation's statement.
+On each time slab the modes are quadratics in time, collocated at the two Gauss times. With the
+nonlinear part lagged, the matrix is a 2 x 2 block for each mode, and is inverted once.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from pipbench.methods.classical.periodic import Marched, PeriodicKernel
+from pipbench.methods.contract.compiled import Compiled
 from pipbench.methods.contract.kernel import Status
-from pipbench.methods.numerics.head import HeadSettings
-from pipbench.methods.numerics.periodic import Marched, PeriodicKernel
+from pipbench.methods.contract.retry import Retrying
+from pipbench.methods.numerics.structure import is_evolution, is_periodic
 from pipbench.problems.geometry.domain import tensor_points
 from pipbench.problems.statement.equation import Equation
 from pipbench.problems.statement.symbols import Vector
 
 GAUSS = (0.5 - 3**0.5 / 6, 0.5 + 3**0.5 / 6)
+ON_FINER_SLABS = "solved again on finer slabs"
+NO_TOLERANCE = 1e-15
+"""With this, every slab takes all its iterations, and is not failed for that."""
 
 # On a slab, u(s) = u(0) + a s + b s^2. These map (u - u(0)) at the Gauss times to other things.
 _FIT = np.linalg.inv([[s, s**2] for s in GAUSS])
@@ -27,16 +31,31 @@ _SLOPES = np.array([[1, 2 * s] for s in GAUSS]) @ _FIT
 _END = np.ones(2) @ _FIT
 
 
+def suits_slabs(equation: Equation) -> bool:
+    return is_evolution(equation) and is_periodic(equation)
+
+
+def slab_solver(
+    equation: Equation, counts: Sequence[int], tolerance: float, solves: int
+) -> Retrying:
+    points, slabs = counts
+    first = Compiled(SlabKernel(equation, points, slabs, tolerance, solves))
+    finer = Compiled(SlabKernel(equation, 3 * points, 4 * slabs, tolerance, solves))
+    return Retrying(first, finer, ON_FINER_SLABS)
+
+
 class SlabKernel(PeriodicKernel):
     stages: ClassVar = GAUSS
 
-    def __init__(self, equation: Equation, points: int, slabs: int, settings: HeadSettings) -> None:
+    def __init__(
+        self, equation: Equation, points: int, slabs: int, tolerance: float, solves: int
+    ) -> None:
         super().__init__(equation, points, slabs)
-        self.tolerance, self.solves = settings.tolerance, settings.solves
+        self.tolerance, self.solves = tolerance, solves
 
     @property
     def advice(self) -> Mapping[Status, str]:
-        return dict.fromkeys(Status, "raise `points`") | {Status.UNSETTLED: "raise `slabs`"}
+        return dict.fromkeys(Status, "raise `resolution`")
 
     def march(self, start: jax.Array, forcing: jax.Array, vector: Vector) -> Marched:
         equation, names = self.equation, self.equation.nonlinear_derivatives
@@ -84,19 +103,20 @@ class SlabKernel(PeriodicKernel):
                     term,
                 )
 
-            _, change, head, term = jax.lax.while_loop(
+            _, change, rises, term = jax.lax.while_loop(
                 lambda state: (state[0] < self.solves) & (state[1] > self.tolerance**2),
                 solve,
                 (0, jnp.inf, rise(term), term),
             )
-            end = modes + _END[0] * head[0] + _END[1] * head[1]
+            end = modes + _END[0] * rises[0] + _END[1] * rises[1]
             # The next slab starts from the nonlinear part as it was last seen.
             return (end, jnp.stack([term[1], term[1]])), (end, change)
 
         times = self.time.low + self.dt * np.arange(self.steps)
         carry = (start, jnp.zeros((2, len(self.k)), start.dtype))
         _, (history, changes) = jax.lax.scan(slab, carry, (times, forcing))
-        return Marched(history, self.tolerance == 0 or changes.max() <= self.tolerance**2)
+        is_settled = self.tolerance <= NO_TOLERANCE or changes.max() <= self.tolerance**2
+        return Marched(history, is_settled)
 
 
 def _power(modes: jax.Array) -> jax.Array:

@@ -1,4 +1,4 @@
-"""A reference from a scheme, which is refined until two resolutions agree."""
+"""A scheme that is refined until two resolutions agree: a reference, or a referee."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -28,9 +28,11 @@ class Refinement:
         columns = np.broadcast_arrays(*(getattr(at, name) for name in self.equation.domain.letters))
         return self.values(self.equation.space.vector_of(p), np.stack(columns, axis=1))
 
-    def values(self, vector: Floats, points: Floats) -> Floats:
-        scheme, solution = self._solved(tuple(vector))
-        return scheme.at_many(solution, points).reshape(len(points), *self.equation.value_shape)
+    def values(self, vector: Floats, points: Floats | None) -> Floats:
+        """At `points`, or on the grid."""
+        scheme, solution, on_grid = self._solved(tuple(vector))
+        values = on_grid if points is None else scheme.at_many(solution, points)
+        return values.reshape(-1, *self.equation.value_shape)
 
     def _compiled(self, effort: Effort) -> tuple[Scheme, Callable[[Floats], Any]]:
         if not self.kind.fits(self.equation):
@@ -39,23 +41,26 @@ class Refinement:
 
         def solve(state: Any, vector: Floats) -> Any:
             outcome = scheme.compute(state, vector)
-            return outcome.solution, scheme.on_grid(outcome.solution), outcome.settled
+            is_sound = outcome.settled & (outcome.tail <= self.agreement**0.5)
+            return outcome.solution, scheme.on_grid(outcome.solution), is_sound
 
         state = scheme.init()
-        return scheme, partial(jax.jit(solve).lower(state, self.equation.space.low).compile(), state)
+        return scheme, partial(
+            jax.jit(solve).lower(state, self.equation.space.low).compile(), state
+        )
 
-    def _solve(self, vector: tuple[float, ...]) -> tuple[Scheme, Any]:
+    def _solve(self, vector: tuple[float, ...]) -> tuple[Scheme, Any, Floats]:
         before = None
         for effort in self.efforts:
             with self._lock:  # Threads share one compilation.
                 scheme, solve = self._level(effort)
-            solution, values, settled = jax.device_get(solve(np.array(vector, dtype=float)))
-            if not (settled and np.abs(values).max() < 1e100):
+            solution, values, is_sound = jax.device_get(solve(np.array(vector, dtype=float)))
+            if not (is_sound and np.abs(values).max() < 1e100):
                 before = None
                 continue
             allowed = self.agreement * np.linalg.norm(values)
             if before is not None and np.linalg.norm(values - before) <= allowed:
-                return scheme, solution
+                return scheme, solution, values
             before = values
         finest = " x ".join(map(str, self.efforts[-1].counts))
         raise SolveError(f"No two resolutions up to {finest} agree on this instance.")
