@@ -4,7 +4,8 @@
 
 The folders are those of `pipbench sweep SUITE --out FOLDER`. Runs are taken only if they were made
 with today's code at a clean commit and, on a CPU, if a published suite asks for them. Each replaces
-its earlier try. A GPU's run is replaced only by a later one on the same hardware.
+its earlier try. A GPU's run is replaced only by a later one on the same hardware. Only a run that
+is too slow to cover the test set may have shared its device; its times are marked, and not used.
 """
 
 import sys
@@ -21,7 +22,7 @@ from pipbench.harness.sweep.suite import read_suite
 from pipbench.leaderboard import published
 from pipbench.leaderboard.ranking.rules import TRACKS, on_track
 
-SUITES = ("standard", "paper", "chebyshev", "work-precision")
+SUITES = ("standard", "paper", "chebyshev", "work-precision", "frontier")
 
 
 def wanted_jobs() -> list[Job]:
@@ -60,7 +61,7 @@ def _fault(record: Record, jobs: Sequence[Job]) -> str | None:
         exact_run(j.record) for j in jobs if j.record.code == record.code
     ):
         return "no published suite asks for it, with today's code and settings"
-    if record.shared_device:
+    if record.shared_device and not record.coverage:
         return "it shared its device"
     # A run whose process died has no environment, and is published as the failure that it is.
     if record.environment.versions and (commit is None or commit.endswith("-dirty")):

@@ -39,11 +39,12 @@ def side_by_side(
 ) -> dict[str, Timing]:
     """Takes turns over several rounds, after a warm-up, and prints what it found."""
     instances = [problem.equation.space.unpack(v) for v in problem.instances("test")[:count]]
-    reference = problem.labels("test").grid[:count]
+    reference = problem.labels("test").grid[:count, problem.scored_points]
     errors, singles, batches = {}, {n: [] for n in solvers}, {n: [] for n in solvers}
     for name, solve in solvers.items():
         solve(instances[:1])
-        errors[name] = float(relative_errors(np.asarray(solve(instances)), reference).mean())
+        values = np.asarray(solve(instances), dtype=float)[:, problem.scored_points]
+        errors[name] = float(relative_errors(values, reference).mean())
     for _ in range(ROUNDS):
         for name, solve in solvers.items():
             singles[name] += burst(

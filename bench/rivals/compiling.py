@@ -17,7 +17,8 @@ def compiled(problem: Problem, one: Callable[[Any], jax.Array], precision: int =
     many = jax.jit(jax.vmap(lambda vector: one(space.unpack(vector))))
 
     def solve(instances: Any) -> Any:
+        vectors = space.pack(instances).astype(f"float{precision}")
         with jax.enable_x64(precision == 64):
-            return np.asarray((many if instances[1:] else single)(space.pack(instances)))
+            return np.asarray((many if instances[1:] else single)(vectors))
 
     return solve

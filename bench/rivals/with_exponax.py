@@ -29,7 +29,9 @@ def _on_grid(values: Any, number: int, axis: Axis) -> Any:
     points, cells = values.shape[number], axis.size - 1
     if points % cells == 0:
         return jnp.take(values, np.arange(cells + 1) % cells * (points // cells), number)
-    waves = np.exp(2j * np.pi * np.outer(np.arange(cells + 1) / cells, np.fft.fftfreq(points) * points))
+    waves = np.exp(
+        2j * np.pi * np.outer(np.arange(cells + 1) / cells, np.fft.fftfreq(points) * points)
+    )
     matrix = (waves @ np.fft.fft(np.eye(points)) / points).real
     return jnp.moveaxis(jnp.tensordot(matrix, values, (1, number)), 0, number)
 
@@ -91,27 +93,5 @@ def vorticity(
         frames = _frames(stepper.step_fourier, jnp.fft.rfft2(start), time.size - 1, substeps)
         values = _on_grid(_on_grid(jnp.fft.irfft2(frames, (points, points)), 1, x), 2, y)
         return jnp.moveaxis(values, 0, -1).ravel()
-
-    return compiled(problem, one, precision)
-
-
-def schroedinger(problem: Problem, points: int, substeps: int, precision: int) -> Solve:
-    """exponax has no complex fields, so this is its ETDRK4 on the modes of h."""
-    (space, time), x = problem.equation.axes, np.linspace(-8, 8, points, endpoint=False)
-    s, k = 16 / np.pi * np.sin(np.pi * x / 16), 2 * np.pi * np.fft.fftfreq(points, 16 / points)
-
-    def focusing(modes: Any) -> Any:
-        h = jnp.fft.ifft(modes)
-        return 1j * jnp.fft.fft((h.real**2 + h.imag**2) * h)
-
-    with jax.enable_x64(precision == 64):
-        dt = time.length / (time.size - 1) / substeps
-        stepper = exponax.etdrk.ETDRK4(dt, jnp.asarray(-0.5j * k**2)[None], focusing)
-
-    def one(p: Any) -> jax.Array:
-        h = p["amplitude"] / jnp.cosh(s / p["width"]) * jnp.exp(1j * p["chirp"] * np.tanh(s) ** 2)
-        frames = _frames(stepper.step_fourier, jnp.fft.fft(h)[None], time.size - 1, substeps)
-        h = _on_grid(jnp.fft.ifft(frames), 1, space).T.ravel()
-        return jnp.stack([h.real, h.imag], axis=1)
 
     return compiled(problem, one, precision)

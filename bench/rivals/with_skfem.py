@@ -19,8 +19,10 @@ from skfem.models import laplace, mass
 from bench.timing import Solve
 from pipbench.problems import Problem, SolveError
 
+HOLE = 0.2 + 0.1j
 
-def _one_by_one(one: Callable[[Any], Any]) -> Solve:
+
+def one_by_one(one: Callable[[Any], Any]) -> Solve:
     return lambda instances: np.array([one(p) for p in instances])
 
 
@@ -29,7 +31,9 @@ def _at_quadrature(basis: Any) -> list[Any]:
     rows = np.tile(np.arange(basis.dx.size), basis.Nbfun)
     columns = np.repeat(basis.element_dofs, basis.dx.shape[1])
     parts = zip(*((np.asarray(f[0]), *f[0].grad) for f in basis.basis), strict=True)
-    return [sparse.csr_array((np.ravel(p), (rows, columns)), (basis.dx.size, basis.N)) for p in parts]
+    return [
+        sparse.csr_array((np.ravel(p), (rows, columns)), (basis.dx.size, basis.N)) for p in parts
+    ]
 
 
 class _Band:
@@ -53,7 +57,9 @@ class _Band:
             a, b = (side[table.col[a] >= table.col[b]] for side in (a, b))
             places = table.col[a] - table.col[b] + table.col[b] * (self.width + 1)
             shape = (count * (self.width + 1), table.shape[0])
-            whole += sparse.csc_array((table.data[a] * table.data[b], (places, table.row[a])), shape)
+            whole += sparse.csc_array(
+                (table.data[a] * table.data[b], (places, table.row[a])), shape
+            )
         return lambda weights: (whole @ weights).reshape(count, -1).T
 
 
@@ -62,7 +68,7 @@ def _factored(band: Any) -> Callable[[Any], Any]:
     return lambda right: cho_solve_banded((factor, True), right, check_finite=False)
 
 
-def _square(cells: int, crowding: float) -> Any:
+def square(cells: int, crowding: float) -> Any:
     even = np.linspace(0, 1, cells + 1)
     nodes = even - crowding * np.sin(2 * np.pi * even) / (2 * np.pi)
     return skfem.MeshQuad.init_tensor(nodes, nodes)
@@ -76,17 +82,20 @@ def _reader(basis: Any, points: Any, cells: Any) -> Any:
     return sparse.csr_array((np.ravel(shapes), places), (len(points), basis.N))
 
 
-def _square_reader(basis: Any, points: Any) -> Any:
+def square_reader(basis: Any, points: Any) -> Any:
     edges, mesh = np.unique(basis.mesh.p[0]), basis.mesh
     middles = ((edges[1:] + edges[:-1]) / 2)[np.searchsorted(edges[1:-1], points)]
     return _reader(basis, points, KDTree(mesh.p[:, mesh.t].mean(axis=1).T).query(middles)[1])
 
 
 def darcy(problem: Problem, cells: int) -> Solve:
-    basis = skfem.Basis(_square(cells, 0.3), skfem.ElementQuad2(), intorder=4)
+    basis = skfem.Basis(square(cells, 0.3), skfem.ElementQuad2(), intorder=4)
     band, (values, *slopes) = _Band(basis, basis.get_dofs().all()), _at_quadrature(basis)
     weights, assemble = basis.dx.ravel(), band.assembly(slopes)
-    load, reader = (values.T @ weights)[band.free], _square_reader(basis, problem.grid)[:, band.free]
+    load, reader = (
+        (values.T @ weights)[band.free],
+        square_reader(basis, problem.grid)[:, band.free],
+    )
     k, (x, y) = np.pi * np.arange(8), np.reshape(basis.global_coordinates(), (2, -1))
     sizes = 25 / (np.add.outer(k**2, k**2) + 9)
     along_x, along_y = np.cos(np.outer(x, k)), np.cos(np.outer(y, k))
@@ -96,25 +105,34 @@ def darcy(problem: Problem, cells: int) -> Solve:
         a = np.exp(np.einsum("pj,pj->p", along_x @ amounts, along_y))
         return reader @ _factored(assemble(a * weights))(load)
 
-    return _one_by_one(one)
+    return one_by_one(one)
+
+
+def on_plate(share: Any, angle: Any) -> Any:
+    """x and y, at that share of the way from the hole to the rim."""
+    z = (1 - share) * HOLE + (0.3 + 0.7 * share) * np.exp(1j * angle)
+    return np.array([z.real, z.imag])
+
+
+def plate_coordinates(points: Any) -> tuple[Any, Any]:
+    """The inverse of `on_plate`."""
+    z, share = points @ [1, 1j], np.zeros(len(points))
+    for _ in range(60):
+        share = (np.abs(z - (1 - share) * HOLE) - 0.3) / 0.7
+    return share, np.angle(z - (1 - share) * HOLE) % (2 * np.pi)
 
 
 def plate(problem: Problem, layers: int, tolerance: float) -> Solve:
-    """Curved elements along the lines from the hole to the rim. Newton's method keeps its factor."""
-    centre, around = 0.2 + 0.1j, 5 * layers
-
-    def placed(share: Any, angle: Any) -> Any:
-        z = (1 - share) * centre + (0.3 + 0.7 * share) * np.exp(1j * angle)
-        return np.array([z.real, z.imag])
-
+    """Curved elements along the lines from the hole to the rim, and one factor an instance."""
+    around = 5 * layers
     ring, spoke = (n.ravel() for n in np.meshgrid(range(layers), range(around), indexing="ij"))
     corners = [(0, 0), (1, 0), (1, 1), (0, 1)]
     cells = np.array([(ring + i) * around + (spoke + j) % around for i, j in corners])
     numbers = np.arange((layers + 1) * around)
-    vertices = placed(numbers // around / layers, 2 * np.pi * numbers / around)
+    vertices = on_plate(numbers // around / layers, 2 * np.pi * numbers / around)
     mesh = skfem.MeshQuad2.from_mesh(skfem.MeshQuad(vertices, cells))
     for dofs, (i, j) in zip(mesh.dofs.element_dofs, mesh.elem.doflocs, strict=True):
-        mesh.doflocs[:, dofs] = placed((ring + i) / layers, 2 * np.pi * (spoke + j) / around)
+        mesh.doflocs[:, dofs] = on_plate((ring + i) / layers, 2 * np.pi * (spoke + j) / around)
     basis, edge = skfem.Basis(mesh, skfem.ElementQuad2(), intorder=4), mesh.boundary_facets()
     is_hole = mesh.facets[0, edge] < around
     band, values = _Band(basis, basis.get_dofs(edge[~is_hole]).all()), _at_quadrature(basis)[0]
@@ -124,11 +142,9 @@ def plate(problem: Problem, layers: int, tolerance: float) -> Solve:
     tests, weights = (values.T * basis.dx.ravel()).tocsr(), basis.dx.ravel()
     x, y = np.reshape(basis.global_coordinates(), (2, -1))
 
-    z, share = problem.grid @ [1, 1j], np.zeros(len(problem.grid))
-    for _ in range(60):
-        share = (np.abs(z - (1 - share) * centre) - 0.3) / 0.7
-    turns = np.angle(z - (1 - share) * centre) / (2 * np.pi) % 1
-    inside = np.minimum(share * layers, layers - 1).astype(int) * around + (turns * around).astype(int)
+    share, angle = plate_coordinates(problem.grid)
+    rings = np.minimum(share * layers, layers - 1).astype(int)
+    inside = rings * around + (angle / (2 * np.pi) * around).astype(int)
     reader = _reader(basis, problem.grid, inside)[:, band.free]
 
     def one(p: Any) -> Any:
@@ -147,26 +163,38 @@ def plate(problem: Problem, layers: int, tolerance: float) -> Solve:
         raise SolveError("The iteration did not settle.")
 
     unit_mass = assemble(weights)
-    return _one_by_one(one)
+    return one_by_one(one)
 
 
-def cavity(problem: Problem, cells: int, tolerance: float) -> Solve:
+def cavity(problem: Problem, cells: int, tolerance: float, degree: int = 2) -> Solve:
     """Taylor-Hood elements, and Newton's method from the nearest of four stored solutions. A
     factor is kept for as long as it halves the step."""
-    mesh = _square(cells, 0.6)
-    basis = skfem.Basis(mesh, skfem.ElementQuad2(), intorder=5)
+    mesh, elements = square(cells, 0.6), (skfem.ElementQuad2(), skfem.ElementQuad1())
+    if degree > 2:
+        mesh, elements = square(cells, 0.9), [skfem.ElementQuadP(degree - n) for n in (0, 1)]
+    basis = skfem.Basis(mesh, elements[0], intorder=2 * degree + 1)
     (values, along_x, along_y), weights = _at_quadrature(basis), basis.dx.ravel()
-    pressures = _at_quadrature(basis.with_element(skfem.ElementQuad1()))[0][:, 1:]
+    pressures = _at_quadrature(basis.with_element(elements[1]))[0][:, 1:]
     tests, stiffness = (values.T * weights).tocsr(), sparse.csr_array(laplace.assemble(basis))
     divergence = [(pressures.T * weights) @ slope for slope in (along_x, along_y)]
-    count, (x, y), walls = basis.N, basis.doflocs, basis.get_dofs().all()
+    count, walls = basis.N, basis.get_dofs().all()
     free = np.setdiff1d(np.arange(2 * count + pressures.shape[1]), [*walls, *(count + walls)])
-    reader, bump = _square_reader(basis, problem.grid), 16 * x**2 * (1 - x) ** 2
+    reader = square_reader(basis, problem.grid)
+
+    def sliding(height: float, power: int) -> Any:
+        """The bump times a power of 2 x - 1, on the wall at that height."""
+
+        def speed(at: Any) -> Any:
+            x, y = at
+            return np.isclose(y, height) * 16 * x**2 * (1 - x) ** 2 * (2 * x - 1) ** power
+
+        return basis.boundary().project(speed)[walls]
+
+    top, skewed, bottom = sliding(1, 0), sliding(1, 1), sliding(0, 0)
 
     def newton(p: Any, state: Any) -> Any:
         state, factor, last = state.copy(), None, np.inf
-        top = np.isclose(y, 1) * (1 + p["skew"] * (2 * x - 1))
-        state[walls] = (bump * (top + np.isclose(y, 0) * p["bottom"]))[walls]
+        state[walls] = top + p["skew"] * skewed + p["bottom"] * bottom
         for _ in range(60):
             *velocity, pressure = np.split(state, [count, 2 * count])
             u, v = (values @ part for part in velocity)
@@ -199,4 +227,4 @@ def cavity(problem: Problem, cells: int, tolerance: float) -> Solve:
         state = newton(p, stored[min(stored, key=lambda own: abs(np.log(own / p["reynolds"])))])
         return reader @ state[: 2 * count].reshape(2, -1).T
 
-    return _one_by_one(one)
+    return one_by_one(one)

@@ -8,13 +8,13 @@ from pipbench.methods.automatic.marching import MarchingKernel
 from pipbench.methods.automatic.search import MOST_WEIGHTS, AutomaticSettings
 from pipbench.methods.contract.compiled import Compiled
 from pipbench.methods.contract.method import EVERY_KIND, Saveable, Task
-from pipbench.methods.contract.solver import Learned, Solver
+from pipbench.methods.contract.solver import COVERED_IF_SLOW, Learned, Solver
 from pipbench.methods.numerics.body import BodySettings
 from pipbench.methods.numerics.head_kernels import head_kernel
 from pipbench.methods.numerics.memory import collocation_bytes
 from pipbench.problems.statement.equation import Equation
 
-SLOW_WORK, COVERED_IF_SLOW = 2e10, 8
+SLOW_WORK = 2e10
 """Beyond so many operations an instance takes about a second, and only a few are scored."""
 
 

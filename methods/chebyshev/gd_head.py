@@ -18,7 +18,7 @@ from pipbench.methods.contract.compiled import Compiled
 from pipbench.methods.contract.kernel import Computed, Kernel, Scored
 from pipbench.methods.contract.method import EVERY_KIND, Saveable, Task, tuned_defaults
 from pipbench.methods.contract.settings import setting
-from pipbench.methods.contract.solver import Learned, Solver
+from pipbench.methods.contract.solver import COVERED_IF_SLOW, Learned, Solver
 from pipbench.methods.numerics import ridge
 from pipbench.methods.numerics.blocks import BodyTable, Table, scored_values
 from pipbench.methods.numerics.body import Body, Weights
@@ -29,12 +29,16 @@ from pipbench.methods.pi_pinn.hydra_pi2 import HydraPi2, HydraSettings, train_hy
 from pipbench.problems.statement.equation import Equation
 from pipbench.problems.statement.symbols import Points, Vector
 
+SLOW_READING = 5e9
+"""A descent that reads so many numbers takes about a second, and only a few are scored."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class GdHeadSettings(MultiHeadSettings, HydraSettings):
     head_steps: int = setting(4000, 1, 1e8, help="The most Adam steps for one instance")
     head_rate: float = setting(3e-2, 1e-12, 1e3, help="Adam's peak rate on the head")
     head_weight: float = setting(0.1, 1e-12, 1e12, help="The equation's weight in the head's loss")
+    covers_all: bool = setting(False, help="Solve every test instance, however long one takes")
     tolerance: float = setting(1e-10, 0, 1e12, help="Stop once that loss is lower")
 
 
@@ -145,6 +149,14 @@ class GdHead(Saveable):
     def learn(self, task: Task[GdHeadSettings]) -> Learned:
         train = train_hydra if self.needs_labels(task.equation, task.settings) else train_multi_head
         return dict(train(task, Body.over(task.equation, task.settings)))
+
+    def fit(self, task: Task[GdHeadSettings]) -> Solver:
+        solver, equation, settings = super().fit(task), task.equation, task.settings
+        tables = len(equation.unknowns) * len(equation.derivatives)
+        numbers = tables * Body.over(equation, settings).size * settings.count(equation)
+        if settings.head_steps * numbers > SLOW_READING and not settings.covers_all:
+            solver.coverage = COVERED_IF_SLOW
+        return solver
 
     def build(self, equation: Equation, settings: GdHeadSettings, learned: Learned) -> Solver:
         return Compiled(DescentKernel(equation, Body.over(equation, settings), learned, settings))

@@ -106,6 +106,13 @@ def _referee(equation: Equation, settings: ClassicalSettings, largest_error: flo
     return referee_for(equation, largest_error)
 
 
+def dialled_kernel(equation: Equation, settings: ClassicalSettings) -> Kernel[Any]:
+    """What solves an instance first, at the resolution in `settings`."""
+    if kind := _tailored(equation, settings):
+        return SchemeKernel(kind(equation, settings.effort(equation, kind)))
+    return _general_kernel(equation, settings.counts(equation), settings.tolerance)
+
+
 def _dialled(equation: Equation, settings: ClassicalSettings) -> Quick:
     kind = _tailored(equation, settings)
     counts, tolerance = settings.counts(equation, kind), settings.tolerance
@@ -113,11 +120,7 @@ def _dialled(equation: Equation, settings: ClassicalSettings) -> Quick:
         return slab_solver(equation, counts, tolerance, settings.solves)
     if not (kind or settings.target):
         return _general(equation, counts, tolerance)
-    kernel: Kernel[Any]
-    if kind:
-        kernel = SchemeKernel(kind(equation, settings.effort(equation, kind)))
-    else:
-        kernel = _general_kernel(equation, counts, tolerance)
+    kernel = dialled_kernel(equation, settings)
     if not settings.target:
         return Compiled(kernel)
     finer: Solver

@@ -45,6 +45,8 @@ def scheme_for(equation: Equation) -> type[Scheme] | None:
 
 
 class SchemeKernel(Kernel[Any]):
+    uses_one_core = True
+
     def __init__(self, scheme: Scheme) -> None:
         self.equation, self.scheme = scheme.equation, scheme
 

@@ -31,12 +31,17 @@ def settings_for(problem: str, target: float) -> Mapping[str, Any]:
     return next(reaching, {"resolution": 0, "largest_error": target})
 
 
+def largest_tail(target: float) -> float:
+    return max(LARGEST_TAIL, TAIL_FOR_AN_ERROR * target)
+
+
 class WithinRanges(Kernel[Any]):
     """A kernel whose resolution was chosen for `target` in the ranges. It answers only there."""
 
     def __init__(self, kernel: Kernel[Any], target: float) -> None:
         self.equation, self.kernel = kernel.equation, kernel
-        self.largest_tail = max(LARGEST_TAIL, TAIL_FOR_AN_ERROR * target)
+        self.uses_one_core = kernel.uses_one_core
+        self.largest_tail = largest_tail(target)
 
     @property
     def bytes_per_instance(self) -> float:

@@ -1,7 +1,10 @@
 """Compiles a kernel, runs it over batches, and brings its answers to the host."""
 
+import math
+import os
 from collections.abc import Callable
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from typing import Annotated, Any
 
 import jax
@@ -10,9 +13,11 @@ import numpy as np
 
 from pipbench.methods.contract.kernel import Kernel, Status
 from pipbench.methods.contract.solver import Solved, Solver
+from pipbench.problems.cpu import on_cpu, usable_cores
 from pipbench.problems.statement.symbols import Floats
 
 MOST_AT_ONCE = 256
+LEAST_TO_SPREAD = 16
 POINTS_AT_ONCE = 4096
 MOST_CONSTANT_BYTES = 2e6
 """A state this small is compiled in, which saves passing it with every call."""
@@ -35,6 +40,9 @@ class Compiled(Solver):
         device = next(iter(jnp.zeros(()).devices()))
         room = BYTES_AT_ONCE.get(device.platform, BYTES_AT_ONCE["gpu"]) / kernel.bytes_per_instance
         self._at_once = int(min(room, MOST_AT_ONCE)) if room >= 8 else 1
+        is_spread = kernel.uses_one_core and device.platform == "cpu"
+        self._cores = len(usable_cores()) if is_spread else 1
+        self._compiled: set[tuple[object, int]] = set()
         self._solve, self._assess = (self._jitted(with_doubt) for with_doubt in (False, True))
         self._at = jax.jit(jax.vmap(kernel.at, in_axes=(None, 0, None)))
         self._shape = kernel.equation.value_shape
@@ -61,12 +69,10 @@ class Compiled(Solver):
         self, solve: Callable[[Floats], Any], vectors: Floats, points: Floats | None
     ) -> tuple[Solved, list[Any]]:
         count = len(vectors)
-        if count <= self._at_once:
+        if count <= self._at_once and (self._cores == 1 or count < LEAST_TO_SPREAD):
             values, status, *rest = self._block(solve, vectors, points)
         else:
-            size = -(-count // -(-count // self._at_once))
-            blocks = [self._block(solve, block, points) for block in _blocks(vectors, size)]
-            parts = zip(*blocks, strict=True)
+            parts = zip(*self._in_blocks(solve, vectors, points), strict=True)
             values, status, *rest = (np.concatenate(part)[:count] for part in parts)
         if self._shape:
             values = values.reshape(count, -1, *self._shape)
@@ -74,6 +80,25 @@ class Compiled(Solver):
             return Solved(values), rest
         advice, rows = self.kernel.advice, np.flatnonzero(status).tolist()
         return Solved(values, {row: Status(status[row]).explained(advice) for row in rows}), rest
+
+    def _in_blocks(
+        self, solve: Callable[[Floats], Any], vectors: Floats, points: Floats | None
+    ) -> list[list[Any]]:
+        """Each core takes the same number of blocks. Only the caller's thread ever compiles."""
+        for_each_core = math.ceil(len(vectors) / self._cores / self._at_once)
+        size = math.ceil(len(vectors) / self._cores / for_each_core)
+        blocks = _blocks(vectors, size)
+        if self._cores == 1 or points is not None or (solve, size) not in self._compiled:
+            self._compiled.add((solve, size))
+            return [self._block(solve, block, points) for block in blocks]
+
+        def in_turn(share: Floats) -> list[list[Any]]:
+            with on_cpu():
+                return [self._block(solve, block, None) for block in share]
+
+        own, *others = np.array_split(blocks, self._cores)
+        started = [_helpers(os.getpid()).submit(in_turn, share) for share in others]
+        return in_turn(own) + [block for share in started for block in share.result()]
 
     def _block(
         self, solve: Callable[[Floats], Any], vectors: Floats, points: Floats | None
@@ -85,6 +110,12 @@ class Compiled(Solver):
             parts = [np.asarray(self._at(self.state, solution, b)) for b in _blocks(points, size)]
             values = np.concatenate(parts, axis=1)[:, : len(points) * parts[0].shape[1] // size]
         return [np.asarray(values), *map(np.asarray, notes)]
+
+
+@cache
+def _helpers(process: int) -> ThreadPoolExecutor:
+    """By process, since a fork inherits no threads."""
+    return ThreadPoolExecutor(len(usable_cores()))
 
 
 def _over_rows(function: Callable[..., Any], state: Any, vectors: jax.Array) -> Any:

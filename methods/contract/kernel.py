@@ -70,6 +70,8 @@ class Computed(NamedTuple):
 
 class Kernel(ABC, Generic[State]):
     equation: Equation
+    uses_one_core = False
+    """Its steps are too small for XLA to share out, so a CPU's cores each take part of a batch."""
 
     @property
     def bytes_per_instance(self) -> float:

@@ -13,6 +13,7 @@ from pipbench.problems.statement.equation import Equation
 from pipbench.problems.statement.symbols import Floats, Values
 
 Learned: TypeAlias = dict[str, Any]
+COVERED_IF_SLOW = 8
 
 
 class Solved(NamedTuple):

@@ -20,6 +20,8 @@ from pipbench.problems.statement.parameters import ParameterSpace
 from pipbench.problems.statement.symbols import Floats
 
 FOLDS = 16
+MANY_LABELS = 256
+"""Beyond this, fewer folds are held out in turn: from four times as many, only one."""
 KERNELS = [
     *((kernel, 1.0) for kernel in ("linear", "thin_plate_spline", "cubic", "quintic")),
     *product(("gaussian", "inverse_multiquadric"), (0.03, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4)),
@@ -47,12 +49,13 @@ MODELS = [Model(log, *kernel, s) for log, kernel, s in product((False, True), KE
 
 def held_out_error(model: Model, inputs: Floats, targets: Floats, sizes: Floats) -> float:
     """Infinite if the labels are too few for the model."""
-    fold = np.arange(len(inputs)) % FOLDS
-    predictions = np.empty_like(targets)
+    fold, errors = np.arange(len(inputs)) % FOLDS, []
+    used = max(1, FOLDS * MANY_LABELS**2 // len(inputs) ** 2)
     with suppress(ValueError, np.linalg.LinAlgError):
-        for held in (fold == number for number in np.unique(fold)):
-            predictions[held] = model.regressor(inputs[~held], targets[~held])(inputs[held])
-        return float(np.mean(np.linalg.norm(predictions - targets, axis=1) / sizes))
+        for held in (fold == number for number in np.unique(fold)[:used]):
+            guess = model.regressor(inputs[~held], targets[~held])(inputs[held])
+            errors.append(np.linalg.norm(guess - targets[held], axis=1) / sizes[held])
+        return float(np.concatenate(errors).mean())
     return np.inf
 
 

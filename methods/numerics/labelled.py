@@ -1,5 +1,6 @@
 """How well a closed-form head reproduces labelled instances, and the lambdas that do it best."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -31,7 +32,9 @@ class SearchSettings(HeadSettings):
         1e12,
         help="The values of lambda_PI to search",
     )
-    search_instances: int = setting(32, 1, 1e4, help="The most labelled instances to search on")
+    search_instances: int = setting(
+        32, 1, 1e4, help="The most labelled instances to search on; fewer in a system"
+    )
 
 
 def label_errors(
@@ -66,7 +69,9 @@ def search_lambdas(
 ) -> Learned:
     """The grid search of Wong et al.: the one of `bodies`, and the lambdas, that fit best."""
     settings: SearchSettings = task.settings
-    vectors, labels = (rows[: settings.search_instances] for rows in (task.vectors, task.labels))
+    # A system's solve costs at least the square of its unknowns times as much.
+    count = math.ceil(settings.search_instances / len(task.equation.unknowns) ** 2)
+    vectors, labels = (rows[:count] for rows in (task.vectors, task.labels))
     grid = [Lambdas(*pair) for pair in product(settings.pde_weights, settings.ridges)]
     candidates: list[tuple[Weights, Lambdas]] = list(product(bodies, grid))
     scores = [

@@ -10,6 +10,7 @@ from typing import Annotated, Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from scipy.fft import dct
 
 from pipbench.methods.automatic.marching import MarchingKernel
 from pipbench.methods.automatic.method import HeadMethod
@@ -22,6 +23,8 @@ from pipbench.methods.numerics.head import Head
 from pipbench.methods.numerics.labelled import SearchSettings, search_lambdas, shared_body_errors
 from pipbench.methods.numerics.training import TrainingSettings, train
 from pipbench.problems.statement.symbols import Floats
+
+MOST_HEADS, COMPONENTS = 256, 64
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,10 +44,21 @@ class Windows(NamedTuple):
 
 
 def label_columns(task: Task[Any]) -> Annotated[Floats, "points labels*scored"]:
-    """With each unknown in units of its own spread."""
+    """With each unknown in units of its own spread.
+
+    A body with a head for each of very many labels has the same loss on their principal
+    components, so it is given the leading ones.
+    """
     labels = task.labels.reshape(len(task.labels), len(task.grid), -1)
     spreads = labels.std(axis=(0, 1))
-    return np.moveaxis(labels / np.where(spreads, spreads, 1.0), 1, 0).reshape(len(task.grid), -1)
+    scaled = np.moveaxis(labels / np.where(spreads, spreads, 1.0), 1, 0)
+    columns = scaled.reshape(len(task.grid), -1)
+    if columns.shape[1] <= MOST_HEADS:
+        return columns
+    directions = np.linalg.eigh(columns.T @ columns)[1][:, -COMPONENTS:]
+    # Mixed again, since heads of equal size suit Adam's one rate.
+    mixed = directions @ dct(np.eye(COMPONENTS), 4, norm="ortho")
+    return np.asarray(columns @ mixed * np.sqrt(COMPONENTS / columns.shape[1]))
 
 
 def train_hydra(

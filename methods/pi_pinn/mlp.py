@@ -1,7 +1,5 @@
 """The data-driven baseline of Wong et al. (section II-B): an MLP from (point, parameters) to u.
 
-It never sees the equation, so it can only interpolate between its labels.
-
 It never sees the equation, so it is unsuitable with few labels or outside their range.
 """
 

@@ -27,25 +27,19 @@ from pipbench.problems.schemes.scheme import Effort, Outcome, TensorScheme
 from pipbench.problems.statement.equation import Equation
 from pipbench.problems.statement.symbols import Jet, Points, Vector
 
-NODES_FOR_A_MODE = 1.2
-"""Less than the 1.5 that removes all aliasing, since what is aliased is as small as the tail."""
-
-
 # For each order, every stage's weights on those before it, and last the step's own.
 RUNGE_KUTTA: dict[int, tuple[tuple[float, ...], ...]] = {
-    2: (((1 / 2,), (0, 1))),
-    4: (((1 / 2,), (0, 1 / 2), (0, 0, 1), (1 / 6, 1 / 3, 1 / 3, 1 / 6))),
+    2: ((1 / 2,), (0, 1)),
+    4: ((1 / 2,), (0, 1 / 2), (0, 0, 1), (1 / 6, 1 / 3, 1 / 3, 1 / 6)),
     # Butcher (1964).
     6: (
-        (
-            (1 / 3,),
-            (0, 2 / 3),
-            (1 / 12, 1 / 3, -1 / 12),
-            (-1 / 16, 9 / 8, -3 / 16, -3 / 8),
-            (0, 9 / 8, -3 / 8, -3 / 4, 1 / 2),
-            (9 / 44, -9 / 11, 63 / 44, 18 / 11, 0, -16 / 11),
-            (11 / 120, 0, 27 / 40, 27 / 40, -4 / 15, -4 / 15, 11 / 120),
-        )
+        (1 / 3,),
+        (0, 2 / 3),
+        (1 / 12, 1 / 3, -1 / 12),
+        (-1 / 16, 9 / 8, -3 / 16, -3 / 8),
+        (0, 9 / 8, -3 / 8, -3 / 4, 1 / 2),
+        (9 / 44, -9 / 11, 63 / 44, 18 / 11, 0, -16 / 11),
+        (11 / 120, 0, 27 / 40, 27 / 40, -4 / 15, -4 / 15, 11 / 120),
     ),
 }
 
@@ -84,8 +78,9 @@ class VorticityScheme(TensorScheme):
     def __init__(self, equation: Equation, effort: Effort) -> None:
         super().__init__(equation, effort)
         *modes, self.steps = effort.counts
+        # No nodes are added against aliasing, since what is aliased is as small as the tail.
         self.lines = [
-            Waves(axis, 8 * int(np.ceil(NODES_FOR_A_MODE * count / 8)), count | 1)
+            Waves(axis, 8 * (count // 8 + 1), count | 1)
             for axis, count in zip(equation.axes, modes, strict=False)
         ]
 
@@ -100,20 +95,20 @@ class VorticityScheme(TensorScheme):
         squares = np.add.outer(x.wavenumbers**2, y.wavenumbers**2)
         to_psi = cast(1 / np.where(squares > 0, squares, np.inf))
         strain = cast(np.subtract.outer(x.wavenumbers**2, y.wavenumbers**2))
-        x_values, y_values = cast(x.synthesis), cast(y.synthesis.T)
         x_slopes, y_slopes = (line.reader(line.nodes, derivative=1) for line in (x, y))
         x_modes, y_modes = cast(x.analysis), cast(y.analysis.T)
-        x_turned = cast(x.analysis @ x_slopes @ x.analysis)
-        y_turned = cast((y.analysis @ y_slopes @ y.analysis).T)
+        # Each pair takes psi to u and v, or takes u v and u^2 - v^2 back to the modes.
+        x_out = cast(np.vstack([x.synthesis, -x_slopes]))
+        y_out = cast(np.stack([y_slopes.T, y.synthesis.T]))
+        x_back = cast(np.stack([x.analysis, x.analysis @ x_slopes @ x.analysis]))
+        y_back = cast(np.stack([y.analysis.T, (y.analysis @ y_slopes @ y.analysis).T]))
         source = equation.terms.source_over([*nodes, np.array([time.low])], vector)[0, ..., 0]
         forcing = x_modes @ cast(source) @ y_modes
 
         def rate(w: jax.Array) -> Any:
-            psi = to_psi * w
-            u = x_values @ (psi @ cast(y_slopes.T))
-            v = cast(-x_slopes) @ (psi @ y_values)
-            shear = strain * (x_modes @ (u * v) @ y_modes)
-            return forcing + shear + x_turned @ (u * u - v * v) @ y_turned
+            u, v = (x_out @ (to_psi * w)).reshape(2, len(x.nodes), -1) @ y_out
+            shear, stretch = x_back @ (jnp.stack([u * v, u * u - v * v]) @ y_back)
+            return forcing + strain * shear + stretch
 
         decay = cast(-diffusivity(equation, vector) * dt * squares)
         rows = RUNGE_KUTTA[self.effort.order]
