@@ -28,7 +28,9 @@ REFINED, SECOND = 8, 2
 
 def finer(problem: Problem) -> Problem:
     if isinstance(own := problem.solution, Refinement):
-        return replace(problem, solution=Refinement(own.kind, own.equation, own.efforts[-2:], 1e-6))
+        return replace(
+            problem, solution=Refinement(own.kind, own.equation, own.efforts[:4][-2:], 1e-6)
+        )
     solution = periodic_burgers_solution(problem.equation, lambda p: 5, (Resolution(3072, 6000),))
     return replace(problem, solution=solution)
 
