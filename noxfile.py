@@ -118,7 +118,7 @@ def bench(session: nox.Session) -> None:
 
 @nox.session
 def accuracy(session: nox.Session) -> None:
-    """Every pair's smoke-budget error against its committed value; `-- --update` rewrites them."""
+    """Smoke-budget errors on `papers` against committed values; `-- --update` rewrites them."""
     session.run("python", "-m", "bench.accuracy", *session.posargs)
 
 

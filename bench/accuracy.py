@@ -1,4 +1,4 @@
-"""Runs every pair at the smoke budget, and checks its error against `smoke_errors.json`.
+"""Runs every method on `papers` at the smoke budget, and checks each error in `smoke_errors.json`.
 
 python -m bench.accuracy [--update]
 """
@@ -15,7 +15,7 @@ from pipbench.harness.running.plan import make_plan
 from pipbench.leaderboard.ranking.entries import FLOOR
 from pipbench.leaderboard.ranking.verdicts import NO_CHANGE, Thresholds, judge_error
 from pipbench.methods.registry import METHODS
-from pipbench.problems.registry import PROBLEMS
+from pipbench.problems.registry import COLLECTIONS
 
 COMMITTED = Path(__file__).with_name("smoke_errors.json")
 
@@ -28,7 +28,7 @@ def smoke_error(pair: tuple[str, str]) -> float | str:
 
 
 def main() -> int:
-    pairs = list(product(METHODS.built_in, PROBLEMS.built_in))
+    pairs = list(product(METHODS.built_in, COLLECTIONS["papers"]))
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
         found = dict(zip(map(" on ".join, pairs), pool.map(smoke_error, pairs), strict=True))
     if "--update" in sys.argv:

@@ -43,12 +43,9 @@ def defaults(problem: str, *methods: str) -> dict[str, Solve]:
 
 def classical_curve(problem: str) -> dict[str, Solve]:
     ladder = [r.settings for r in read_suite("work-precision") if r.problem == problem]
-    return {
-        f"classical {as_text(s.get('resolution', ''))}".strip(): fit(
-            "classical", problem, settings=s
-        ).batch
-        for s in ladder
-    }
+    names = [" ".join(["classical", *map(as_text, own.values())]) for own in ladder]
+    solvers = [fit("classical", problem, settings=own).batch for own in ladder]
+    return dict(zip(names, solvers, strict=True))
 
 
 def report(timings: Mapping[str, Timing], ours: str, theirs: str) -> None:
@@ -106,15 +103,15 @@ def burgers() -> None:
     }
     for name, ladder in ladders.items():
         problem = get_problem(name)
-        solvers = defaults(name, "pil-newton") | classical_curve(name)
+        solvers = classical_curve(name)
         solvers |= {f"exponax {n},{m}": peers.exponax_solver(problem, n, m) for n, m in ladder}
         if name == "burgers-sine":
-            solvers["pil, trained"] = trained("pil", name)[0].batch
-        else:  # Its training takes minutes and does not change its speed.
-            solvers["pil, untrained"] = fit("pil", name, settings={"steps": 0}).batch
+            solvers |= defaults(name, "pil-newton") | {
+                "pil, trained": trained("pil", name)[0].batch
+            }
         timings = side_by_side(problem, solvers, 60)
-        report(timings, "classical", "exponax")
-        for rival in ("pil,", "classical", "exponax"):
+        report(timings, "classical 0.0001", "exponax")
+        for rival in ("pil,", "exponax") if "pil-newton" in timings else ():
             report(timings, "pil-newton", rival)
     seconds = [f"{m} {trained(m, 'burgers-sine')[1]:.1f} s" for m in ("pil", "pil-newton")]
     print(f"Training and set-up on burgers-sine: {', '.join(seconds)}\n")
@@ -127,7 +124,7 @@ def classical() -> None:
 
 
 def untrained() -> None:
-    """What the offline stage adds. On burgers-family there is none."""
+    """What the offline stage adds, where the head has a table."""
     for name in ("poisson", "helmholtz", "burgers-sine", "ode1", "ode2", "reaction-diffusion"):
         bare = fit("pil-newton", name, settings={"samples": 0, "focus": 0, "misfit": 1})
         side_by_side(get_problem(name), defaults(name, "pil-newton") | {"untrained": bare.batch})

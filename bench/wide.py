@@ -42,7 +42,8 @@ def row(method: str, name: str) -> list[str]:
     problem, random = get_problem(name), np.random.RandomState(1)
     space, domain = problem.equation.space, problem.equation.domain
     instances = [space.unpack(vector) for vector in space.sample(10 * INSTANCES, 1)]
-    points = random.uniform(domain.low, domain.high, (10 * len(domain.grid), len(domain.low)))
+    points = random.uniform(domain.low, domain.high, (20 * len(domain.grid), len(domain.low)))
+    points = points[domain.contains(points)][: 10 * len(domain.grid)]
     with stopwatch() as watch:
         solver = watch.time(lambda: fit(method, problem, budget="smoke"))[0]
 

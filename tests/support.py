@@ -23,14 +23,14 @@ from pipbench.harness.cli import app
 from pipbench.harness.running.records import blank_record
 from pipbench.harness.running.references import References
 from pipbench.problems import get_problem
-from pipbench.problems.registry import PROBLEMS
+from pipbench.problems.registry import COLLECTIONS
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT / "tests" / "data"
 TOYS = DATA / "toys.py"
 EXAMPLE_METHOD = f"{ROOT}/examples/my_method.py:MyMethod"
 EXAMPLE_PROBLEM = f"{ROOT}/examples/my_problem.py:FIN"
-PROBLEM_NAMES = list(PROBLEMS.built_in)
+PAPERS, FRONTIER = list(COLLECTIONS["papers"]), list(COLLECTIONS["frontier"])
 
 
 def cli(*arguments, code=0):

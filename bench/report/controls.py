@@ -1,13 +1,15 @@
 """What the papers did not ask: whether training, physics and learning itself are needed."""
 
 from bench.report import chebyshev, pi_pinn
-from bench.report.results import ALL_PROBLEMS, Results, error_of, is_ahead, listed, short
+from bench.report.results import PAPERS, Results, error_of, is_ahead, listed, short
 from pipbench.leaderboard.ranking.cost import MEASURES, time_at
 from pipbench.leaderboard.ranking.entries import Entry
 from pipbench.leaderboard.ranking.rules import FEW_SHOT
 from pipbench.leaderboard.render.markup import markdown_table
 from pipbench.leaderboard.render.units import MISSING, seconds_text
 
+SMOOTH = tuple(problem for problem in PAPERS if "burgers" not in problem)
+"""Where `classical` and the papers' methods were timed on the same hardware."""
 USEFUL_ERROR = 0.2
 """A method with more error than this is not counted as a rival to the classical solver."""
 
@@ -22,7 +24,7 @@ def training(results: Results) -> str:
     rows = [["", "Trained", "The same body, untrained", "random-features"]]
     helped = []
     for method, problems, ablated in (
-        ("pil", ALL_PROBLEMS, pi_pinn.PROBLEMS),
+        ("pil", PAPERS, pi_pinn.PROBLEMS),
         ("cheb-otl", chebyshev.PROBLEMS, chebyshev.PROBLEMS),
     ):
         for problem in problems:
@@ -43,7 +45,7 @@ def physics(results: Results) -> str:
     header = [f"{method}, {track}" for track in tracks for method in ("pil", "interpolation")]
     rows = [["", *header, "Off the grid: pil", "interpolation"]]
     close = []
-    for problem in ALL_PROBLEMS:
+    for problem in PAPERS:
         cells = []
         for track, k in tracks.items():
             pil, control = (
@@ -73,7 +75,7 @@ def closest_rival(results: Results, problem: str, measure: str) -> Entry:
 def classical(results: Results) -> str:
     header = [f"{who}, {how}" for who in ("Closest paper's", "pil-newton") for how in MEASURES]
     rows = [["", "Error of classical", "Its latency", *header]]
-    for problem in ALL_PROBLEMS:
+    for problem in SMOOTH:
         solver, ours = (results.entry(method, problem) for method in ("classical", "pil-newton"))
         cells = [error_of(solver), seconds_text(results.times(solver).latency)]
         for measure in MEASURES:

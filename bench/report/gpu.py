@@ -1,6 +1,6 @@
 """The published runs on GPUs, beside the same runs on the CPU."""
 
-from bench.report.results import ALL_PROBLEMS, Results, short
+from bench.report.results import PAPERS, Results, short
 from pipbench.core.record import Record
 from pipbench.leaderboard.render.markup import markdown_table
 from pipbench.leaderboard.render.units import MISSING, bytes_text, seconds_text
@@ -8,7 +8,7 @@ from pipbench.leaderboard.render.units import MISSING, bytes_text, seconds_text
 
 def times(results: Results) -> str:
     runs = [record for record in results.records if record.environment.gpu]
-    runs.sort(key=lambda run: (run.budget == "long", ALL_PROBLEMS.index(run.problem), run.method))
+    runs.sort(key=lambda run: (run.budget == "long", PAPERS.index(run.problem), run.method))
     header = ["", "Card", "Error", "Training", "Compiling", "Latency", "Batched", "Card's memory"]
     rows = [[*header, "Training on the CPU", "Latency on the CPU"]]
     for run in runs:
@@ -30,9 +30,9 @@ def times(results: Results) -> str:
 
 
 def _on_cpu(results: Results, run: Record) -> list[str]:
-    if run.budget != "standard":
+    cpu = results.entry(run.method, run.problem, run.k).times(results.hardware)
+    if run.budget != "standard" or cpu is None:
         return [MISSING, MISSING]
-    cpu = results.times(results.entry(run.method, run.problem, run.k))
     return [seconds_text(cpu.fit), seconds_text(cpu.latency)]
 
 

@@ -4,8 +4,8 @@ import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from bench.report import chebyshev, controls, gpu, pi_pinn
-from bench.report.results import ALL_PROBLEMS, Results, error_of, is_ahead, listed, short
+from bench.report import chebyshev, controls, frontier, gpu, pi_pinn, yardstick
+from bench.report.results import PAPERS, Results, error_of, is_ahead, listed, short
 from bench.report.verdicts import REPRODUCED, VERDICTS, Claim
 from pipbench.leaderboard.ranking.cost import MEASURES
 from pipbench.leaderboard.render.markup import markdown_table
@@ -45,18 +45,18 @@ def provenance(results: Results) -> str:
 
 
 def ranking(results: Results, track: str) -> str:
-    rows = [["Rank", "Method", "Overall", *ALL_PROBLEMS]]
-    for rank, _, score, entries in results.board.overall[track]:
-        row = [entries[problem] for problem in ALL_PROBLEMS]
+    rows = [["Rank", "Method", "Overall", *PAPERS]]
+    for rank, _, score, entries in results.board.overall[track]["papers"]:
+        row = [entries[problem] for problem in PAPERS]
         cells = [error_of(e) + " ¹" * (len(e.runs) == 1 and e.last.seed_matters) for e in row]
         rows.append([str(rank or MISSING), row[0].name, short(score), *cells])
     return markdown_table(rows)
 
 
 def times(results: Results, name: str) -> str:
-    rows = [["", *ALL_PROBLEMS]]
+    rows = [["", *PAPERS]]
     for method in METHODS.built_in:
-        found = [results.entry(method, p).times(results.hardware) for p in ALL_PROBLEMS]
+        found = [results.entry(method, p).times(results.hardware) for p in PAPERS]
         rows.append([method, *(seconds_text(each and getattr(each, name)) for each in found)])
     return markdown_table(rows)
 
@@ -90,35 +90,28 @@ def verdicts(results: Results) -> str:
 def headline(results: Results) -> str:
     pil = results.entry("pil", "helmholtz")
     cost, claims = results.times(pil), {name: build(results) for name, build in CLAIMS.items()}
-    leaders = [s.entries["poisson"].name for s in results.board.overall["full"][:3]]
+    leaders = [s.entries["poisson"].name for s in results.board.overall["full"]["papers"][:3]]
     tally = Counter(check.verdict for claim in claims.values() for check in claim.checks)
     few, speed = claims["few-examples"], claims["speed"]
 
     def where(holds: Callable[[str], bool]) -> list[str]:
-        return list(filter(holds, ALL_PROBLEMS))
-
-    def gain(problem: str, measure: str = "latency") -> float:
-        return 1 / controls.slowdown(results, results.entry("pil-newton", problem), measure)
+        return list(filter(holds, PAPERS))
 
     def ahead(one: str, other: str) -> str:
         return _names(where(lambda p: is_ahead(results.entry(one, p), results.entry(other, p))))
 
-    beaten = where(
-        lambda p: any(
-            controls.slowdown(results, controls.closest_rival(results, p, m), m) <= 1 / CLEAR_GAIN
-            for m in MEASURES
-        )
-    )
-    quick = [f"`{p}` ({short(gain(p))} times)" for p in where(lambda p: gain(p) >= CLEAR_GAIN)]
-    slow = [
-        f"`{p}` ({short(1 / gain(p, 'batched'))} times)"
-        for p in where(lambda p: gain(p, "batched") <= 1 / CLEAR_GAIN)
+    beaten = [
+        problem
+        for problem in controls.SMOOTH
+        for m in MEASURES
+        if controls.slowdown(results, controls.closest_rival(results, problem, m), m)
+        <= 1 / CLEAR_GAIN
     ]
     bullets = [
         f"`pil` on `helmholtz` trains for {seconds_text(cost.fit)} in {bytes_text(cost.memory)}, "
         f"then solves an instance in {seconds_text(cost.latency)}, to a mean relative error of "
         f"{error_of(pil)}. {gpu.main_job(results)}",
-        f"Over all seven problems, the most accurate are {_names(leaders)}, in that order. "
+        f"Over the papers' seven problems, the most accurate are {_names(leaders)}, in that order. "
         "`classical`, whose error is a dial, is not ranked.",
         f"Of our checks of the papers' claims, {_counts(tally)}. With two to four examples, `pil` "
         f"has at most a tenth of an MLP's error in {len(few.cases(REPRODUCED))} of "
@@ -128,10 +121,10 @@ def headline(results: Results) -> str:
         f"{ahead('random-features', 'pil')}, and clearly less only on "
         f"{ahead('pil', 'random-features')}. Interpolation, with no physics, beats `pil` on "
         f"{ahead('interpolation', 'pil')}.",
-        f"Problems on which a paper's method is at least {CLEAR_GAIN} times as fast as the "
-        f"classical solver, at equal error: {_names(beaten)}.",
-        f"Our own `pil-newton` is that much faster, one instance at a time, on {listed(quick)}. In "
-        f"batches it is that much slower on {listed(slow)}.",
+        f"Of the five problems without shocks, those on which a paper's method is at least "
+        f"{CLEAR_GAIN} times as fast as `classical`, at equal error: {_names(beaten)}.",
+        yardstick.headline(),
+        frontier.headline(results),
     ]
     return "".join(
         textwrap.fill(

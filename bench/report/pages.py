@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from bench.report import controls, gallery, gpu, overview
+from bench.report import controls, frontier, gallery, gpu, overview, yardstick
 from bench.report.overview import CLAIMS
 from bench.report.results import Results
 
@@ -17,6 +17,12 @@ SECTIONS: dict[str, Callable[[Results], str]] = {
     "few-shot": lambda results: overview.ranking(results, "few-shot"),
     "latency": lambda results: overview.times(results, "latency"),
     "fit": lambda results: overview.times(results, "fit"),
+    "frontier": frontier.errors,
+    "frontier-times": frontier.times,
+    "targets": yardstick.targets,
+    "rivals": yardstick.rivals,
+    "learned": yardstick.learned,
+    "references": yardstick.references,
     "gpu": gpu.times,
     "gallery": gallery.outcomes,
     "failures": overview.failures,

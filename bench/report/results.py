@@ -7,15 +7,15 @@ from pipbench.core.record import Record
 from pipbench.leaderboard.ranking.board import make_board
 from pipbench.leaderboard.ranking.entries import Entry, Times
 from pipbench.leaderboard.ranking.rules import is_behind
-from pipbench.problems.registry import PROBLEMS
+from pipbench.problems.registry import COLLECTIONS
 
-ALL_PROBLEMS = tuple(PROBLEMS.built_in)
+PAPERS, FRONTIER = tuple(COLLECTIONS["papers"]), tuple(COLLECTIONS["frontier"])
 
 
 class Results:
     def __init__(self, records: Sequence[Record]) -> None:
         self.records = records
-        self.board = make_board([r for r in records if r.budget == "standard"], ALL_PROBLEMS)
+        self.board = make_board([r for r in records if r.budget == "standard"], COLLECTIONS)
         self.hardware = self.board.hardware[0]
 
     def entries(self, method: str, problem: str) -> list[Entry]:
@@ -36,7 +36,7 @@ class Results:
 
     def times(self, entry: Entry) -> Times:
         if (times := entry.times(self.hardware)) is None:
-            raise LookupError(f"{entry.label} has no times on {entry.last['problem']}.")
+            raise LookupError(f"{entry.label} has no times on {entry.last.problem}.")
         return times
 
 

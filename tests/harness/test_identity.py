@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import PROBLEM_NAMES, board_errors, board_rows, cli, cli_json, rewrite
+from support import PAPERS, board_errors, board_rows, cli, cli_json, rewrite
 
 from pipbench.harness import fit, load, run
 from pipbench.harness.exchange.submission import write_submission
@@ -194,7 +194,7 @@ def test_a_solver_saved_for_an_equation_is_refused_for_an_edited_one():
         load("solver.zip", problem=problem(rate=2))
 
 
-@pytest.mark.parametrize("name", PROBLEM_NAMES)
+@pytest.mark.parametrize("name", PAPERS)
 def test_the_built_in_problems_keep_their_versions(name):
     assert References(get_problem(name)).version == get_problem(name).edition
 

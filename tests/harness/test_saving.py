@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from support import DATA, relative, rewrite
+from support import DATA, instances, relative, rewrite
 
 from pipbench.harness import fit, load
 from pipbench.problems import InputError, get_problem
@@ -27,6 +27,15 @@ np.save("answer.npy", load("solver.zip")({INSTANCE}))
 def test_a_format_1_solver_still_solves():
     values = load(DATA / "format1-solver.zip")(INSTANCE)
     assert relative(values, get_problem("poisson").reference(INSTANCE)) < 1e-10
+
+
+@pytest.mark.parametrize("name", ["slab", "fourier"])
+def test_format_1_solvers_of_burgers_equation_give_the_answers_that_they_gave(name):
+    """`pil-newton`'s slabs and `classical`'s Fourier modes, with what 0.2.0 computed from them."""
+    problem, solver = get_problem("burgers-family"), load(DATA / f"format1-{name}-solver.zip")
+    before = np.load(DATA / "format1-burgers-answers.npz")[name]
+    assert solver.plan.method.name == "classical"
+    assert relative(solver(instances(problem, 1)[0]), before) < 1e-10
 
 
 @pytest.mark.parametrize(

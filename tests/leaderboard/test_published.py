@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import PROBLEM_NAMES, cli, cli_json, made_up, rewrite
+from support import FRONTIER, PAPERS, cli, cli_json, made_up, rewrite
 
 from bench import publish
 from pipbench.core.identity import request_of
@@ -20,6 +20,7 @@ from pipbench.leaderboard.ranking.board import make_board
 from pipbench.leaderboard.ranking.comparison import compare_records
 from pipbench.leaderboard.render.rows import problem_rows
 from pipbench.problems import get_problem
+from pipbench.problems.registry import COLLECTIONS
 
 
 @pytest.fixture(scope="module")
@@ -32,13 +33,13 @@ def score(error, *options):
     return cli("score", "p.npy", "-p", "helmholtz", "--name", "mine", *options).stdout
 
 
-def test_every_run_of_the_suites_is_published_with_todays_settings_in_under_5_mb(records):
+def test_every_run_of_the_suites_is_published_with_todays_settings_in_under_12_mb(records):
     wanted = {request_of(job.record): job.record.settings for job in publish.wanted_jobs()}
     found = {request_of(r): r.settings for r in records if not r.environment.gpu}
     assert found.keys() == wanted.keys()
-    for request, settings in found.items():  # A method may have gained a setting since.
-        assert settings.items() <= wanted[request].items()
-    assert sum(path.stat().st_size for path in published.FOLDER.iterdir()) < 5e6
+    for request, settings in found.items():  # A method may have gained or lost a setting since.
+        assert settings | wanted[request] == wanted[request] | settings
+    assert sum(path.stat().st_size for path in published.FOLDER.iterdir()) < 12e6
     for record in (record for record in records if record.instances):
         assert re.fullmatch("[0-9a-f]{40}", record.environment.commit)
         assert np.mean(record.error.per_instance) == pytest.approx(record.error.mean)
@@ -54,7 +55,7 @@ def test_a_published_run_is_reproduced_by_its_command(records, method, k):
 
 
 def test_the_pictures_show_the_instances_and_errors_that_the_records_give(records):
-    for problem, places in make_board(records, PROBLEM_NAMES).places["few-shot"].items():
+    for problem, places in make_board(records, COLLECTIONS).places["few-shot"].items():
         for entry in (entry for _, entry in places if entry.status == "ok"):
             arrays, errors = published.read_arrays(entry.runs[0]), entry.errors[0]
             references = arrays["shown_references"]
@@ -115,7 +116,7 @@ def test_a_fresh_install_has_a_leaderboard_and_comparisons_and_makes_no_store(ho
     with Path("site/leaderboard.csv").open() as file:
         assert {row["origin"] for row in csv.DictReader(file)} == {"published"}
     rows = cli_json("compare", "mlp", "PIL")["rows"]
-    assert {row["problem"] for row in rows} == set(PROBLEM_NAMES)
+    assert {row["problem"] for row in rows} == {*PAPERS, *FRONTIER}
     assert {row["verdict"] for row in rows if row["problem"] == "poisson"} == {"better"}
     assert "no runs of mlp" in cli("compare", "mlp", "pil", "--no-published", code=2).stderr
     assert not (home / "mlflow.db").exists()
@@ -124,7 +125,7 @@ def test_a_fresh_install_has_a_leaderboard_and_comparisons_and_makes_no_store(ho
 def test_published_entries_stay_apart_and_their_times_stay_on_their_hardware(records):
     impostor = {"origin": "submission", "authors": "published"}
     own = [made_up("pil", "ode1", 0.5), made_up("pil", "ode1", 0.25, **impostor)]
-    board = make_board([*records, *own], PROBLEM_NAMES, problems=["ode1"])
+    board = make_board([*records, *own], COLLECTIONS, problems=["ode1"])
     here, there = (
         {row["method"]: row for row in problem_rows(board, "full", "ode1", hardware)}
         for hardware in board.hardware[:2]
@@ -175,7 +176,7 @@ def test_gpu_runs_give_times_and_the_cards_memory_and_change_no_error(records):
     ]
 
     def row(records):
-        board = make_board(records, PROBLEM_NAMES)
+        board = make_board(records, COLLECTIONS)
         rows = problem_rows(board, "full", "helmholtz", run.hardware)
         return next(row for row in rows if row["method"] == "pil [published]")
 

@@ -6,16 +6,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import PROBLEM_NAMES, cli, crashed, made_up
+from support import cli, crashed, made_up
 
 from pipbench.leaderboard.ranking.board import make_board
 from pipbench.leaderboard.ranking.cost import Point, pareto
 from pipbench.leaderboard.render import exports
 from pipbench.leaderboard.render.rows import overall_table, problem_rows
+from pipbench.problems.registry import COLLECTIONS
 
 
 def ranks(records, problem="poisson", track="full"):
-    board = make_board(records, PROBLEM_NAMES)
+    board = make_board(records, COLLECTIONS)
     return [(rank, entry.label) for rank, entry in board.places[track][problem]]
 
 
@@ -37,6 +38,8 @@ def test_the_latest_run_counts_and_never_the_best():
         {"overrides": {"x": 1}},
         {"problem_version": "0-old"},
         {"k": 8},
+        {"k": 40},
+        {"noise": 0.01},
     ],
 )
 def test_what_is_never_ranked(change):
@@ -72,14 +75,12 @@ def test_failing_never_improves_a_rank():
 
 def test_seeds_that_ran_with_earlier_defaults_are_left_out():
     old = made_up("a", "poisson", 0.5, seed=1, settings={"steps": 1})
-    board = make_board([old, made_up("a", "poisson", 0.1, settings={"steps": 2})], PROBLEM_NAMES)
+    board = make_board([old, made_up("a", "poisson", 0.1, settings={"steps": 2})], COLLECTIONS)
     assert board.places["full"]["poisson"][0].entry.mean.value == pytest.approx(0.1)
 
 
 def test_a_crashed_seed_counts_as_one():
-    board = make_board(
-        [made_up("a", "poisson", 0.0), crashed("a", "poisson", seed=1)], PROBLEM_NAMES
-    )
+    board = make_board([made_up("a", "poisson", 0.0), crashed("a", "poisson", seed=1)], COLLECTIONS)
     (row,) = problem_rows(board, "full", "poisson", "laptop")
     assert (row["mean"], row["failures"]) == (0.5, 68)
 
@@ -97,12 +98,23 @@ def test_the_overall_score_clips_and_counts_a_missing_problem_as_one():
         made_up("tries", "ode2", 9),
     ]
     records += [made_up("classical", "poisson", 1e-13, k=0), made_up("few", "ode1", [1e-9] * 3)]
-    board = make_board(records, PROBLEM_NAMES)
-    found = {s.label: (s.rank, s.score) for s in board.overall["full"]}
+    board = make_board(records, COLLECTIONS)
+    found = {s.label: (s.rank, s.score) for s in board.overall["full"]["papers"]}
     assert found["tries"] == (1, pytest.approx(1e-9 ** (1 / 7)))
     assert found["skips"] == (2, pytest.approx(1e-8 ** (1 / 7)))
     assert found["classical"][0] is found["few"][0] is None
-    assert overall_table(board, "full")[2][-3:] == ["n/a", "not run", "not run"]
+    assert overall_table(board, "full", "papers")[2][-3:] == ["n/a", "not run", "not run"]
+
+
+def test_each_collection_has_its_own_overall_ranks():
+    papers = [made_up("a", "poisson", 1e-3), made_up("b", "poisson", 1e-2)]
+    frontier = [made_up("b", "darcy", 1e-6), made_up("c", "darcy", 1e-3)]
+    before, after = (
+        make_board(r, COLLECTIONS).overall["full"] for r in (papers, papers + frontier)
+    )
+    assert [s[:3] for s in after["papers"]] == [s[:3] for s in before["papers"]]
+    assert [(s.rank, s.label) for s in after["frontier"]] == [(1, "b"), (2, "c")]
+    assert after["frontier"][0].score == pytest.approx(0.1)
 
 
 def test_break_even_is_against_the_classical_curve_at_equal_error_on_the_same_hardware():
@@ -119,7 +131,7 @@ def test_break_even_is_against_the_classical_curve_at_equal_error_on_the_same_ha
     records = curve + [made_up(n, "poisson", e, seconds=(10, t, t)) for n, (e, t) in others.items()]
     records.append(made_up("away", "poisson", 1e-4, seconds=(10, 1e-6, 1e-6), hardware="server"))
     records.append(made_up("shared", "poisson", 1e-4, seconds=(10, 1e-6, 1e-6), shared_device=True))
-    rows = problem_rows(make_board(records, PROBLEM_NAMES), "full", "poisson", "laptop")
+    rows = problem_rows(make_board(records, COLLECTIONS), "full", "poisson", "laptop")
     found = {row["method"]: row["break_even_latency"] for row in rows}
     assert found.pop("quick") == pytest.approx(10 / (1e-2 - 5e-3), abs=1)
     assert found == {"slow": math.inf, "finer": None, "crude": None, "away": None, "shared": None}
@@ -135,7 +147,7 @@ def test_the_pareto_front_is_what_nothing_beats(points):
 
 def test_users_text_stays_text_in_every_export():
     text = {"authors": "=cmd|' /C calc'!A0", "notes": "\\input{x} 5% <b>_a_ | b\nc"}
-    board = make_board([made_up("a", "poisson", 0.1, origin="submission", **text)], PROBLEM_NAMES)
+    board = make_board([made_up("a", "poisson", 0.1, origin="submission", **text)], COLLECTIONS)
     row = list(csv.DictReader(io.StringIO(exports.csv_text(board, "laptop"))))[-1]
     assert (row["authors"], row["notes"]) == ("'" + text["authors"], text["notes"])
     assert (float(row["mean"]), row["problem_version"]) == (pytest.approx(0.1), "1-bf68eea6")
@@ -149,8 +161,8 @@ def test_a_method_filter_keeps_ranks():
         made_up("b", "poisson", 0.1),
         made_up("b", "ode1", 0.1),
     ]
-    board = make_board(records, PROBLEM_NAMES, methods=["b"], problems=["poisson"], tracks=["full"])
-    assert overall_table(board, "full") == [
+    board = make_board(records, COLLECTIONS, methods=["b"], problems=["poisson"], tracks=["full"])
+    assert overall_table(board, "full", "selected") == [
         ["Rank", "Method", "Overall", "poisson"],
         ["2", "b", "1.0e-01", "1.0e-01"],
     ]

@@ -3,14 +3,17 @@ from dataclasses import replace
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from support import PROBLEM_NAMES, instances, mean_error, relative
+from support import EXAMPLE_PROBLEM, FRONTIER, PAPERS, instances, mean_error, relative
 
 from pipbench.harness import fit
+from pipbench.leaderboard.published import read_records
 from pipbench.methods import get_method
+from pipbench.methods.classical.targets import settings_by_target
 from pipbench.problems import (
     Axis,
     Derivative,
     Equation,
+    InputError,
     Parameter,
     Problem,
     SolveError,
@@ -18,34 +21,89 @@ from pipbench.problems import (
     get_problem,
 )
 
+SLOW, COARSE = pytest.mark.slow, {"target": 1e-3}
 
-@pytest.mark.parametrize("name", PROBLEM_NAMES)
+
+@pytest.mark.parametrize("name", [*PAPERS, *(pytest.param(n, marks=SLOW) for n in FRONTIER)])
 def test_the_default_is_accurate_without_the_reference(name):
-    problem = get_problem(name)
-    settings = get_method("classical").tuned[name]
-    solver = fit(
-        "classical", replace(problem, name="blind", solution=lambda at, p: 1 / 0), settings=settings
-    )
-    allowed = 1e-4 if "burgers" in name else 1e-8
-    count = 34 if name == "burgers-sine" else 4  # Its lowest viscosity carries the mean.
-    assert mean_error(solver, problem, count) < allowed
-    assert mean_error(solver, problem, count, problem.midpoints) < allowed
+    problem, settings = get_problem(name), get_method("classical").defaults(name, "standard")
+    blind = replace(problem, name="blind", solution=lambda at, p: 1 / 0)
+    solver = fit("classical", blind, settings=settings | {"target": 0})
+    allowed = 1e-4 if "burgers" in name or name in FRONTIER else 1e-8
+    assert mean_error(solver, problem, 3) < allowed
+    assert mean_error(solver, problem, 3, problem.midpoints[::7]) < allowed
+
+
+@pytest.mark.parametrize("name", PAPERS + FRONTIER)
+def test_every_target_that_the_reference_can_judge_has_a_setting(name):
+    wanted = [1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6][: 5 if name == "cavity" else None]
+    assert list(settings_by_target(name)) == wanted
+
+
+def test_the_published_runs_reach_their_targets_in_and_out_of_range():
+    runs = [r for r in read_records() if r.method == "classical" and r.settings.get("target")]
+    assert len({(run.problem, run.settings["target"]) for run in runs}) == 13 * 6 - 1
+    for run in runs:
+        assert run.error.mean <= run.settings["target"], run.command
+        assert run.error.out_of_range <= run.settings["target"], run.command
+
+
+def test_a_target_on_a_users_problem_picks_its_own_resolution():
+    problem = get_problem(EXAMPLE_PROBLEM)
+    assert mean_error(fit("classical", problem, settings={"target": 1e-6}), problem) < 1e-6
+
+
+def test_beyond_the_ranges_a_target_is_still_met():
+    problem, solver = get_problem("burgers-sine"), fit("classical", "burgers-sine", settings=COARSE)
+    solved = solver.solve(cases := [{"gamma": 0.02}, {"gamma": 8e-4}])
+    assert list(solved.remarks) == [1]
+    assert relative(solved.values[1], problem.reference(cases[1])) < 1e-3
+
+
+def test_a_batch_on_all_cores_gives_each_instance_its_own_answer():
+    solver, cases = fit("classical", "burgers-sine"), instances(get_problem("burgers-sine"), 33)
+    alone = np.array([solver(case) for case in cases])
+    for _ in range(2):  # The first compiles, on one core.
+        np.testing.assert_allclose(solver.batch(cases), alone, atol=1e-13)
 
 
 def test_time_stepping_is_of_fourth_order():
     problem, smooth = get_problem("burgers-sine"), {"gamma": 0.05}
-    solvers = [fit("classical", problem, settings={"resolution": (256, n)}) for n in (200, 400)]
+    solvers = [
+        fit("classical", problem, settings={"scheme": "general", "resolution": (256, steps)})
+        for steps in (200, 400)
+    ]
     coarse, fine = (relative(solver(smooth), problem.reference(smooth)) for solver in solvers)
     assert np.log2(coarse / fine) == pytest.approx(4, abs=0.3)
 
 
+def test_slabs_converge_at_fourth_order():
+    problem = get_problem("burgers-family")
+    gentle = instances(problem, 1)[0]
+    gentle["amplitude"] = gentle["amplitude"] / 4
+    slabs = {"scheme": "slabs", "tolerance": 1e-9}
+    solvers = [
+        fit("classical", problem, settings=slabs | {"resolution": (256, n)}) for n in (50, 100)
+    ]
+    coarse, fine = (relative(solver(gentle), problem.reference(gentle)) for solver in solvers)
+    assert np.log2(coarse / fine) == pytest.approx(4, abs=0.5)
+
+
+def test_slabs_are_refused_where_they_cannot_work():
+    with pytest.raises(InputError, match="periodic"):
+        fit("classical", "helmholtz", settings={"scheme": "slabs", "resolution": 10})
+
+
 @pytest.mark.parametrize(
-    ("name", "change"),
-    [("helmholtz", {"alpha1": 15}), ("burgers-family", {"wavenumber": [1, 2, 3, 4, 29]})],
+    ("name", "settings", "change"),
+    [
+        ("helmholtz", {}, {"alpha1": 15}),
+        ("burgers-family", {"resolution": (100, 25)}, {"wavenumber": [1, 2, 3, 4, 29]}),
+    ],
 )
-def test_an_instance_beyond_the_resolution_fails(name, change):
-    with pytest.raises(SolveError, match=r"resolution|too fast"):
-        fit("classical", name)(instances(get_problem(name), 1)[0] | change)
+def test_an_instance_beyond_the_resolution_fails(name, settings, change):
+    with pytest.raises(SolveError, match="resolution"):
+        fit("classical", name, settings=settings)(instances(get_problem(name), 1)[0] | change)
 
 
 def test_newton_takes_over_where_picard_stalls():

@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
-from support import EXAMPLE_METHOD, EXAMPLE_PROBLEM, instances, mean_error, relative
+from support import EXAMPLE_METHOD, EXAMPLE_PROBLEM, FRONTIER, instances, mean_error, relative
 
 from pipbench.harness import fit, load, run
-from pipbench.methods.contract.settings import BUDGETS, defaults
+from pipbench.methods import Task
+from pipbench.methods.contract.settings import BUDGETS
+from pipbench.methods.pi_pinn.hydra_pi2 import label_columns
 from pipbench.methods.registry import METHODS, get_method
 from pipbench.problems import InputError, SolveError, get_problem
 from pipbench.problems.registry import PROBLEMS
@@ -42,6 +44,41 @@ def test_a_users_problem_gets_every_method_and_each_can_be_saved(method, setting
         solver.save("solver.zip")
         one = instances(problem, 1)[0]
         assert np.array_equal(load("solver.zip", problem=problem)(one), solver(one))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("method", "name"),
+    [
+        ("mlp", "schroedinger"),
+        ("mlp-pi2", "darcy"),
+        ("gd-head", "plate"),
+        ("interpolation", "vorticity"),
+        ("random-features", "plate"),
+        ("pinn", "cavity"),
+    ],
+)
+def test_methods_meet_frontier_problems_with_no_table(method, name):
+    problem = get_problem(name)
+    values = fit(method, problem, k=2, budget="smoke")(instances(problem, 1)[0])
+    assert values.shape == (len(problem.grid), *problem.equation.value_shape)
+    assert np.isfinite(values).all()
+
+
+def test_only_classical_has_settings_for_a_frontier_problem():
+    tables = {name: get_method(name).tuned for name in METHODS.built_in}
+    assert [name for name in tables if tables[name].keys() & set(FRONTIER)] == ["classical"]
+
+
+def test_many_labels_give_a_shared_body_the_same_loss_through_their_components():
+    random, problem = np.random.RandomState(0), get_problem("poisson")
+    labels = random.randn(300, 40) @ random.randn(40, 201)
+    task = Task(equation=problem.equation, vectors=None, labels=labels, settings=None, seed=0)
+    columns, whole = label_columns(task), labels.T / labels.std()
+    span = np.linalg.qr(random.randn(201, 30))[0]
+    losses = [np.mean((each - span @ (span.T @ each)) ** 2) for each in (columns, whole)]
+    assert columns.shape == (201, 64)
+    assert losses[0] == pytest.approx(losses[1])
 
 
 def test_the_example_method_handles_two_axes():
@@ -115,5 +152,5 @@ def test_tuned_defaults_are_valid_and_name_real_problems(name):
     assert {key.removesuffix("-smoke") for key in method.tuned} <= {*PROBLEMS.built_in, "smoke"}
     for problem in PROBLEMS.built_in:
         for budget in BUDGETS:
-            settings = method.Settings(**defaults(method.Settings, method.tuned, problem, budget))
+            settings = method.Settings(**method.defaults(problem, budget))
             assert method.memory(get_problem(problem).equation, settings, 4) < 4e9

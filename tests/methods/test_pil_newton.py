@@ -8,12 +8,11 @@ from hypothesis import strategies as st
 from support import instances, mean_error, relative
 
 from pipbench.harness import fit
-from pipbench.harness.running.plan import make_plan
 from pipbench.methods.newton import ON_FULL_HEAD
 from pipbench.methods.newton.tucker import compressed, expanded
 from pipbench.methods.numerics.body import Body, BodySettings
 from pipbench.methods.numerics.warp import Warp
-from pipbench.problems import InputError, get_problem
+from pipbench.problems import get_problem
 
 trained = cache(partial(fit, "pil-newton"))
 
@@ -55,25 +54,6 @@ def test_a_reduced_head_that_is_too_small_is_caught_by_its_residual():
     assert relative(solved.values, problem.labels("validation").grid[:4]) < 1e-12
 
 
-def test_slabs_solve_burgers_family_and_converge_at_fourth_order():
-    problem = get_problem("burgers-family")
-    assert mean_error(fit("pil-newton", problem), problem) < 3e-3
-    gentle = instances(problem, 1)[0]
-    gentle["amplitude"] = gentle["amplitude"] / 4
-    solvers = [
-        fit("pil-newton", problem, settings={"slabs": n, "points": 256, "tolerance": 1e-9})
-        for n in (100, 200)
-    ]
-    fine = fit("classical", problem, settings={"resolution": (256, 1000)})(gentle)
-    coarse_error, fine_error = (relative(solver(gentle), fine) for solver in solvers)
-    assert np.log2(coarse_error / fine_error) == pytest.approx(4, abs=0.5)
-
-
-def test_slabs_are_refused_where_they_cannot_work():
-    with pytest.raises(InputError, match="periodic"):
-        fit("pil-newton", "helmholtz", settings={"slabs": 10})
-
-
 @given(st.floats(-0.9, 0.9), st.floats(1e-4, 1), st.floats(0, 0.99))
 def test_a_warp_keeps_the_ends_and_inverts(centre, width, share):
     warp, y = Warp(centre, width, share), np.linspace(-1, 1, 21)
@@ -103,9 +83,3 @@ def test_the_tucker_form_is_used_only_where_it_is_cheaper_and_loses_nothing():
     with jax.enable_x64(True):
         assert relative(expanded(table, amounts), amounts @ thin) < 1e-13
     assert len(compressed(random.randn(40, 600), (30, 20), np.ones(40), 1e-12)) == 1
-
-
-def test_a_seed_is_not_counted_where_nothing_is_learned():
-    marching, reduced = (make_plan("pil-newton", p, seed=2) for p in ("burgers-family", "ode1"))
-    assert (marching.seed_matters, marching.seed) == (False, 0)
-    assert (reduced.seed_matters, reduced.seed) == (True, 2)

@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 
 import jax
@@ -5,8 +6,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import PROBLEM_NAMES, wait_for
+from support import FRONTIER, PAPERS, wait_for
 
+from pipbench.harness import fit
 from pipbench.problems import InputError, Parameter, Stored, get_problem
 from pipbench.problems.references import workers
 from pipbench.problems.statement.parameters import ParameterSpace
@@ -19,15 +21,24 @@ SIZES = {
     "ode1": (201, 32, 100, "1-a21fc639"),
     "ode2": (201, 32, 100, "1-af4e0b28"),
     "reaction-diffusion": (61 * 61, 32, 32, "1-ef934823"),
+    "allen-cahn": (257 * 21, 1024, 64, "1-3ea66688"),
+    "schroedinger": (129 * 41, 1024, 64, "1-2cdc5635"),
+    "darcy": (65 * 65, 1024, 64, "1-cec62072"),
+    "cavity": (65 * 65, 1024, 64, "1-422dd4d3"),
+    "plate": (2815, 1024, 64, "1-1045447c"),
+    "vorticity": (49 * 49 * 6, 1024, 64, "1-48e325af"),
 }
 
 
-@pytest.mark.parametrize("name", PROBLEM_NAMES)
+@pytest.mark.parametrize("name", PAPERS + FRONTIER)
 def test_instances_are_fixed_and_the_splits_are_disjoint(name):
     problem = get_problem(name)
     pool, test, validation = map(problem.instances, ("pool", "test", "validation"))
     assert (len(problem.grid), len(pool), len(test), problem.edition) == SIZES[name]
-    every = np.concatenate([pool, test, validation])
+    beyond, space = problem.instances("out-of-range"), problem.equation.space
+    assert len(beyond) == min(len(test), 64)
+    assert ((beyond < space.low) | (beyond > space.high)).any(axis=1).all()
+    every = np.concatenate([pool, test, validation, beyond])
     assert len(np.unique(every, axis=0)) == len(every)
 
 
@@ -40,7 +51,7 @@ def test_draws_fill_every_stratum(count, seed):
     assert np.array_equal(space.pack([space.unpack(row) for row in draws]), draws)
 
 
-@given(st.integers(1, 31), st.integers(0, 2**32 - 1))
+@given(st.integers(1, 70), st.integers(0, 2**32 - 1))
 def test_labelled_instances_are_nested_as_k_grows(k, seed):
     problem = get_problem("poisson")
     assert set(problem.pick(k, seed)) < set(problem.pick(k + 1, seed))
@@ -85,7 +96,7 @@ def test_stored_arrays_serve_as_a_reference():
     poisson = get_problem("poisson")
     vectors, values = poisson.instances("test"), poisson.labels("test").grid
     stored = Stored(poisson.equation.space.columns(vectors), values)
-    problem = replace(poisson, name="table", solution=stored, pool=8, test=20)
+    problem = replace(poisson, name="table", solution=stored, pool=8, test=20, out_of_range=())
     assert np.array_equal(problem.labels("test").grid, values[8:28])
     assert np.array_equal(problem.instances("validation"), vectors[28:])
     with pytest.raises(InputError, match="only for stored instances"):
@@ -98,7 +109,7 @@ class TestCache:
     @pytest.fixture
     def counted(self, monkeypatch, tmp_path):
         monkeypatch.setenv("PIPBENCH_HOME", str(tmp_path / "own"))
-        state = {"calls": [], "gain": 1.0, "path": tmp_path / "own/references/slow-test.npz"}
+        state = {"calls": [], "gain": 1.0, "path": tmp_path / "own/references/slow"}
 
         def solution(at, p):
             state["calls"].append(p.omega1)
@@ -115,13 +126,14 @@ class TestCache:
         assert len(state["calls"]) == 1
 
     @pytest.mark.parametrize(
-        "damage", [lambda b: b[:500], lambda b: b[:9000] + b"\1" * 8 + b[9008:], lambda b: b""]
+        "damage", [lambda b: b[:500], lambda b: b[:900] + b"\1" * 8 + b[908:], lambda b: b""]
     )
     def test_damage_is_repaired(self, counted, damage):
         problem, state, first = counted
-        state["path"].write_bytes(damage(state["path"].read_bytes()))
+        file = next(state["path"].glob("*/*.npz"))
+        file.write_bytes(damage(file.read_bytes()))
         assert np.array_equal(problem.labels("test").grid, first)
-        assert len(state["calls"]) == 5
+        assert len(state["calls"]) == 2  # The spot check, and that one.
 
     def test_a_changed_reference_or_version_is_computed_again(self, counted):
         problem, state, first = counted
@@ -132,7 +144,7 @@ class TestCache:
 
     def test_a_stopped_job_keeps_what_it_had_done(self, counted):
         problem, state, first = counted
-        state["path"].unlink()
+        shutil.rmtree(state["path"])
 
         def stopping(at, p):
             if len(state["calls"]) == 3:
@@ -144,7 +156,13 @@ class TestCache:
         state["calls"].clear()
         assert np.array_equal(problem.labels("test").grid, first)
         assert len(state["calls"]) == 3  # The spot check, and the two that were left.
-        assert [path.name for path in state["path"].parent.iterdir()] == ["slow-test.npz"]
+
+    def test_only_the_labels_that_a_run_uses_are_computed(self, counted):
+        problem, state, _ = counted
+        for k in (3, 4):
+            fit("interpolation", problem, k)
+        from_pool = [value for value in state["calls"] if value in problem.instances("pool")[:, 0]]
+        assert sorted(from_pool) == sorted(problem.instances("pool", problem.pick(4, 0))[:, 0])
 
 
 def test_references_are_computed_on_the_cpu_whatever_the_default_device(monkeypatch):
@@ -160,8 +178,8 @@ def test_helper_processes_give_the_very_same_references(monkeypatch):
     problem, here = get_problem("ode1"), []
     vector = problem.instances("test")[3]
     monkeypatch.setattr(workers, "usable_cores", lambda: [0, 1])
-    with workers.processes(lambda vector: here, "ode1", 100) as (solve, count):
-        wait_for(lambda: solve(vector) is not here)
-        rows = [row for row in (solve(vector), solve(vector)) if row is not here]
+    with workers.processes(lambda *_: here, "ode1", 100) as (solve, count):
+        wait_for(lambda: solve(vector, True) is not here)
+        rows = [row for row in (solve(vector, True), solve(vector, True)) if row is not here]
     assert count == 2
-    assert np.array_equal(rows, [problem.label(vector)])
+    assert np.array_equal(rows, [problem.label(vector, True)])

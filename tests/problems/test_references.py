@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
-from support import PROBLEM_NAMES, instances, relative
+from support import PAPERS, instances, relative
 
 from pipbench.harness import fit
 from pipbench.problems import SolveError, get_problem
@@ -13,7 +13,7 @@ from pipbench.problems.references.consistency import mismatches
 from pipbench.problems.references.pseudospectral import Resolution, periodic_burgers_solution
 
 
-@pytest.mark.parametrize("name", PROBLEM_NAMES)
+@pytest.mark.parametrize("name", PAPERS)
 def test_reference_satisfies_the_equation_and_every_condition(name):
     problem = get_problem(name)
     for vector in problem.instances("test")[:2]:
@@ -52,7 +52,7 @@ def test_burgers_slope_is_the_one_published_by_basdevant_et_al():
 
 def test_cole_hopf_agrees_with_a_fourier_solver():
     problem = get_problem("burgers-sine")
-    solver = fit("classical", problem, settings={"resolution": (1024, 5000)})
+    solver = fit("classical", problem, settings={"scheme": "general", "resolution": (1024, 5000)})
     for gamma in (0.008, 0.05):
         assert relative(solver({"gamma": gamma}), problem.reference({"gamma": gamma})) < 1e-11
 
@@ -70,7 +70,7 @@ def test_burgers_family_agrees_with_a_finer_run_and_a_second_solver():
         vectors[np.argmax(np.abs(vectors[:, :5]).sum(axis=1))]
     )
     finer = periodic_burgers_solution(problem.equation, lambda p: 4, (Resolution(3072, 6000),))
-    second = fit("classical", problem, settings={"resolution": (1536, 3000)})
+    second = fit("classical", problem, settings={"scheme": "general", "resolution": (1536, 3000)})
     points = np.concatenate([problem.grid, problem.midpoints])
     reference = problem.reference(strongest, points)
     assert relative(reference, replace(problem, solution=finer).reference(strongest, points)) < 1e-7
