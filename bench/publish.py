@@ -4,8 +4,8 @@
 
 The folders are those of `pipbench sweep SUITE --out FOLDER`. Runs are taken only if they were made
 with today's code at a clean commit and, on a CPU, if a published suite asks for them. Each replaces
-its earlier try. A GPU's run is replaced only by a later one on the same hardware. Only a run that
-is too slow to cover the test set may have shared its device; its times are marked, and not used.
+its earlier try. A GPU's run is replaced only by a later one on the same hardware. A run that shared
+its device gives its errors, and no times.
 """
 
 import sys
@@ -61,8 +61,8 @@ def _fault(record: Record, jobs: Sequence[Job]) -> str | None:
         exact_run(j.record) for j in jobs if j.record.code == record.code
     ):
         return "no published suite asks for it, with today's code and settings"
-    if record.shared_device and not record.coverage:
-        return "it shared its device"
+    if record.shared_device and record.method == "classical":
+        return "it shared its device, and others are timed against it"
     # A run whose process died has no environment, and is published as the failure that it is.
     if record.environment.versions and (commit is None or commit.endswith("-dirty")):
         return "it was not made at a clean commit"

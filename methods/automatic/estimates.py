@@ -35,7 +35,14 @@ def _reach(equation: Equation, labels: Labels, number: int) -> float:
     fields = np.zeros((len(labels), *domain.shape, labels.shape[-1]))
     fields[:, domain.grid_mask] = labels / (_sizes(labels)[:, None] + 1e-300)
     lines = np.moveaxis(fields, number + 1, 0).reshape(size, -1)
-    lines = lines[:, np.argsort(-np.abs(np.diff(lines, axis=0)).sum(axis=0))[:MOST_LINES]]
+    # Those that vary most may all be of one smooth kind, such as a wall's values.
+    order = np.argsort(-np.abs(np.diff(lines, axis=0)).sum(axis=0))
+    samples = order[:MOST_LINES], order[:: math.ceil(len(order) / MOST_LINES)]
+    return max(_band(lines[:, sample]) for sample in samples)
+
+
+def _band(lines: Annotated[Floats, "nodes lines"]) -> float:
+    size = len(lines)
     x, reach = np.linspace(-1, 1, size), LEAST_REACH
     while reach < min(MOST_REACH, size):
         angles = np.outer(x, np.linspace(0, reach, math.ceil(reach) + 8))

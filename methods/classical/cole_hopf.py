@@ -92,7 +92,7 @@ class ColeHopfScheme(Scheme):
         amounts, nu = self.waves.analysis @ solution.values, solution.viscosity
         offsets = np.linspace(-1, 1, 2 * len(solution.values) // self.stride + 1)
 
-        def one(point: jax.Array) -> jax.Array:
+        def one(point: jax.Array) -> Any:
             t = jnp.maximum(point[1] - self.time.low, 1e-200)
             window = t * jnp.abs(solution.values).max() + jnp.sqrt(WINDOW * nu * t)
             away = window * offsets

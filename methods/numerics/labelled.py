@@ -69,8 +69,8 @@ def search_lambdas(
 ) -> Learned:
     """The grid search of Wong et al.: the one of `bodies`, and the lambdas, that fit best."""
     settings: SearchSettings = task.settings
-    # A system's solve costs at least the square of its unknowns times as much.
-    count = math.ceil(settings.search_instances / len(task.equation.unknowns) ** 2)
+    # A system's solve costs about the cube of its unknowns times as much.
+    count = math.ceil(settings.search_instances / len(task.equation.unknowns) ** 3)
     vectors, labels = (rows[:count] for rows in (task.vectors, task.labels))
     grid = [Lambdas(*pair) for pair in product(settings.pde_weights, settings.ridges)]
     candidates: list[tuple[Weights, Lambdas]] = list(product(bodies, grid))

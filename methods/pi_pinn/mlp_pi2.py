@@ -14,7 +14,7 @@ import jax
 from pipbench.methods.contract.compiled import Compiled
 from pipbench.methods.contract.kernel import Computed, Status, first_failure
 from pipbench.methods.contract.method import EVERY_KIND, Saveable, Task, tuned_defaults
-from pipbench.methods.contract.solver import Learned, Solver
+from pipbench.methods.contract.solver import COVERED_IF_SLOW, Learned, Solver
 from pipbench.methods.numerics.body import Body, Weights
 from pipbench.methods.numerics.head import Head, Lambdas
 from pipbench.methods.numerics.head_kernels import ADVICE
@@ -31,6 +31,9 @@ from pipbench.methods.pi_pinn.mlp import (
 )
 from pipbench.problems.statement.equation import Equation
 from pipbench.problems.statement.symbols import Array, Vector
+
+SLOW_WORK = 2e9
+"""A system's small factorisations take about half a second for so many operations."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +79,14 @@ class MlpPi2(Saveable):
             return jax.lax.map(one, (vectors, labels))
 
         return search_lambdas(task, errors, [weights])
+
+    def fit(self, task: Task[MlpPi2Settings]) -> Solver:
+        solver, equation, settings = super().fit(task), task.equation, task.settings
+        solves = settings.solves if equation.nonlinear else 1
+        one = 2 * len(equation.unknowns) ** 3 * settings.widths[-1] ** 2 * settings.count(equation)
+        if equation.is_system and solves * one > SLOW_WORK:
+            solver.coverage = COVERED_IF_SLOW
+        return solver
 
     def build(self, equation: Equation, settings: MlpPi2Settings, learned: Learned) -> Solver:
         head, lambdas = Head(equation, settings), Lambdas(**learned["lambdas"])

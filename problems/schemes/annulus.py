@@ -136,7 +136,7 @@ class AnnulusScheme(Scheme):
         inflow = equation.terms.target(self.face, self.points[: shape[1]], vector) / flux
         load = areas * self.cast(equation.terms.source(self.points, vector)).reshape(shape)
         load = load.at[0].add(self.cast(inflow * self.lengths))
-        u, settled = inverse(load), True
+        u, settled = inverse(load), jnp.array(True)
         if equation.nonlinear:
             u, settled = accelerated(
                 correction, u, self.effort.tolerance, memory=MEMORY, most_steps=MOST_STEPS

@@ -99,7 +99,8 @@ class Galerkin:
         def pairs(tests: Floats, table: Floats, count: int) -> Any:
             return jnp.einsum("ip,pk->pik", tests[:count], table[:, :count]).astype("float32")
 
-        left, right = [], []
+        left: list[Any] = []
+        right: list[Any] = []
         for test_x, psi_x, test_y, psi_y, factor in parts:
             left.append(pairs(self.x_tests[test_x], self.x_tables[psi_x], low[0]))
             along_y = pairs(self.y_tests[test_y], self.y_tables[psi_y], low[1])

@@ -84,7 +84,9 @@ class Terms:
 
         def one(at: Named) -> jax.Array:
             target = face.target
-            given = target(at, self._equation.named(vector)) if callable(target) else target
+            if not callable(target):
+                return jnp.full(1, target, float)
+            given = target(at, self._equation.named(vector))
             return checked_numbers(given, 1, "A condition's target", target)
 
         return self._over_grid(one, nodes)[0]

@@ -6,6 +6,7 @@ from support import EXAMPLE_METHOD, EXAMPLE_PROBLEM, FRONTIER, instances, mean_e
 
 from pipbench.harness import fit, load, run
 from pipbench.methods import Task
+from pipbench.methods.automatic.estimates import first_layout
 from pipbench.methods.contract.settings import BUDGETS
 from pipbench.methods.pi_pinn.hydra_pi2 import label_columns
 from pipbench.methods.registry import METHODS, get_method
@@ -63,6 +64,14 @@ def test_methods_meet_frontier_problems_with_no_table(method, name):
     values = fit(method, problem, k=2, budget="smoke")(instances(problem, 1)[0])
     assert values.shape == (len(problem.grid), *problem.equation.value_shape)
     assert np.isfinite(values).all()
+
+
+def test_the_first_frequencies_are_not_read_off_the_walls_alone():
+    equation = get_problem("helmholtz").equation
+    x, y = equation.domain.grid.T
+    label = np.where(np.abs(y) == 1, 100 * x, np.sin(20 * x))
+    few, many = (first_layout(equation, np.tile(label[:, None], (k, 1, 1))) for k in (2, 300))
+    assert many.reach[0] == few.reach[0] > 15
 
 
 def test_only_classical_has_settings_for_a_frontier_problem():
