@@ -44,13 +44,14 @@ class DiffusionScheme(TensorScheme):
             return False
         x, y = equation.domain.letters[0], equation.domain.letters[1]
         walls = wall_values(equation) or {}
-        if set(equation.derivatives) != {"", x, y, x + x, y + y} or len(equation.faces) != 4:
+        if set(equation.derivatives) - {"", x, y} != {x + x, y + y} or len(equation.faces) != 4:
             return False
 
         def form(jet: Jet, points: Points, vector: Vector) -> Any:
             with_slopes = jax.value_and_grad(lambda point: _coefficient(equation, point, vector))
             a, slopes = jax.vmap(with_slopes)(points)
-            u = {name: values[0] for name, values in jet.items()}
+            # A slope that the statement leaves out must have a zero coefficient here too.
+            u = {x: 1.0, y: 1.0} | {name: values[0] for name, values in jet.items()}
             return [-a * (u[x + x] + u[y + y]) - slopes[:, 0] * u[x] - slopes[:, 1] * u[y]]
 
         are_zero = len(walls) == 4 and all(is_zero(equation, face) for face in walls.values())

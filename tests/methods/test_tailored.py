@@ -88,7 +88,7 @@ def decaying_vortices():
         conditions=[Value("t", "low", exact, of="w"), Periodic("x"), Periodic("y")],
         inputs={},
     )
-    return equation, exact
+    return equation, lambda at, p: (exact(at, p),)
 
 
 def uniform_growth():
@@ -133,6 +133,7 @@ def test_a_users_equation_of_the_kind_is_recognised_and_matches_its_closed_form(
         ("allen-cahn", {"nonlinear": lambda u, at, p: u.value**3 - u.value + 1e-4 * u.value**2}),
         ("allen-cahn", {"source": 1e-6}),
         ("darcy", {"linear": lambda u, at, p: -(1 + at.x) * (u.xx + u.yy) - u.x - 0.1 * u.y}),
+        ("darcy", {"linear": lambda u, at, p: -(1 + at.x + at.y) * (u.xx + u.yy) - u.x}),
         ("plate", {"linear": lambda u, at, p: -u.xx - 1.001 * u.yy}),
         ("burgers-sine", {"nonlinear": lambda u, at, p: 1.001 * u.value * u.x}),
         ("cavity", {"source": (0.0, 1e-3, 0.0)}),
@@ -151,10 +152,10 @@ def test_an_equation_that_is_only_nearly_of_a_kind_is_left_to_the_general_solver
         ("vorticity", [47, 47], 60, 4),
     ],
 )
-def test_the_order_in_time(name, space, steps, order):
+def test_the_error_falls_at_least_at_the_order_in_time(name, space, steps, order):
     problem = get_problem(name)
     case, errors = instances(problem, 1)[0], []
     for count in (steps, 2 * steps):
         solver = fit("classical", name, settings={"resolution": [*space, count], "order": order})
         errors.append(relative(solver(case), problem.reference(case)))
-    assert np.log2(errors[0] / errors[1]) == pytest.approx(order, abs=0.4)
+    assert np.log2(errors[0] / errors[1]) > order - 0.3
