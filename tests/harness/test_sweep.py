@@ -80,7 +80,7 @@ def test_a_suite_saved_on_windows_in_another_case_is_the_same():
     [
         ('methods = "pil"\nseed = 1', "'seed'. Did you mean 'seeds'"),
         ('methods = "pil"\n[[runs]]\nproblem = "ode1"', "Did you mean 'problems'"),
-        ('methods = "pil"\nk = 33', "pool of 32"),
+        ('methods = "pil"\nk = 10001', "to 10000"),
         ('methods = "pil"\nseeds = []', "`seeds` is empty"),
         ("methods = [pil]", "not valid TOML"),
         ("methods = 3", "names in quotes"),

@@ -97,7 +97,9 @@ def test_with_few_possible_instances_only_the_unseen_are_timed():
     poisson = get_problem("poisson")
     parameters = [Parameter(name, 1, 3, integer=True) for name in ("omega1", "omega2")]
     equation = replace(poisson.equation, parameters=parameters)
-    record, seconds = measured(Remembers(), replace(poisson, name="few", equation=equation))
+    record, seconds = measured(
+        Remembers(), replace(poisson, name="few", equation=equation, out_of_range=())
+    )
     assert len(record["samples"]["latency"]) == 8  # Of nine, and the first warms up.
     assert seconds["latency"] == pytest.approx(LONG, rel=0.01)
 

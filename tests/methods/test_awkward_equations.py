@@ -9,7 +9,7 @@ from stated import posed
 from support import mean_error
 
 from pipbench.harness import fit
-from pipbench.methods.classical.fourier import is_periodic_burgers
+from pipbench.methods.classical.burgers import is_periodic_burgers
 from pipbench.problems import (
     Axis,
     Derivative,
