@@ -13,8 +13,9 @@ def _table(results: Results, cell: Callable[[Entry], str]) -> str:
     standings = sorted(results.board.overall["full"]["frontier"], key=lambda one: one.score)
     rows = [["", *FRONTIER]]
     for standing in standings:
-        entries = [standing.entries[problem] for problem in FRONTIER]
-        rows.append([entries[0].name, *map(cell, entries)])
+        entries = [standing.entries.get(problem) for problem in FRONTIER]
+        name = next(iter(standing.entries.values())).name
+        rows.append([name, *(cell(entry) if entry else "not run" for entry in entries)])
     return markdown_table(rows)
 
 

@@ -124,7 +124,7 @@ class ForcedColeHopfScheme(Scheme):
         # The kernel's peak, moved by u, must stay clear of the stencil's ends.
         room = self.offsets[-1] * self.spacing - jnp.abs(frames).max() * dt / 2
         cut_off = jnp.exp(-(jnp.maximum(room + self.spacing / 2, 0) ** 2) / (2 * nu * dt))
-        aliasing = jnp.exp(-2 * np.pi**2 * nu * dt / self.spacing**2)
+        aliasing = self.steps * jnp.exp(-2 * np.pi**2 * nu * dt / self.spacing**2)
         tail = miss + share(start[-2:], start, jnp) + cut_off + aliasing
         is_in_range = (phi.min() > 1e-280) & (phi.max() < 1e280)
         marched = Marched(jnp.vstack([frames, frames[:1]]), before[::2], start, source, nu)

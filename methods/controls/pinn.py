@@ -166,6 +166,7 @@ class Pinn(Saveable):
         return settings.instances
 
     def memory(self, equation: Equation, settings: PinnSettings, k: int) -> float:
-        points = CANDIDATES_PER_POINT * settings.batch + settings.face_points ** len(equation.axes)
+        on_faces = 2 * len(equation.faces) * settings.face_points ** (len(equation.axes) - 1)
+        points = CANDIDATES_PER_POINT * settings.batch + on_faces
         history = 16.0 * settings.history * len(settings.widths) * max(settings.widths) ** 2
         return body_bytes(equation, settings, points * len(equation.derivatives)) + history

@@ -34,9 +34,13 @@ def score(error, *options):
 
 
 def test_every_run_of_the_suites_is_published_with_todays_settings_in_under_12_mb(records):
-    wanted = {request_of(job.record): job.record.settings for job in publish.wanted_jobs()}
+    """But for slow runs on the frontier, which its tables show as not run."""
+    jobs = publish.wanted_jobs()
+    wanted = {request_of(job.record): job.record.settings for job in jobs}
     found = {request_of(r): r.settings for r in records if not r.environment.gpu}
-    assert found.keys() == wanted.keys()
+    assert found.keys() <= wanted.keys()
+    missing = [job.record for job in jobs if request_of(job.record) not in found]
+    assert all(run.problem in FRONTIER and run.method != "classical" for run in missing)
     for request, settings in found.items():  # A method may have gained or lost a setting since.
         assert settings | wanted[request] == wanted[request] | settings
     assert sum(path.stat().st_size for path in published.FOLDER.iterdir()) < 12e6

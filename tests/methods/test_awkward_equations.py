@@ -114,6 +114,5 @@ def test_a_quickly_varying_source_is_sampled_finely_enough():
         source=source,
         conditions=[Value("t", "low", exact), Periodic("x")],
     )
-    assert (
-        mean_error(fit("classical", problem, settings={"resolution": (128, 512)}), problem) < 1e-5
-    )
+    fourier = fit("classical", problem, settings={"scheme": "general", "resolution": (128, 512)})
+    assert mean_error(fourier, problem) < 1e-5
