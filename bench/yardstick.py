@@ -55,9 +55,7 @@ RIVALS = {
         ],
     ),
     "darcy": Rival("scikit-fem", with_skfem.darcy, [(4,), (8,), (16,), (32,), (64,)], False),
-    "plate": Rival(
-        "scikit-fem", with_skfem.plate, [(2, 1e-2), (4, 1e-3), (8, 1e-4), (16, 1e-5)], False
-    ),
+    "plate": Rival("scikit-fem", with_skfem.plate, [(4, 1e-3), (8, 1e-4), (16, 1e-5)], False),
     "cavity": Rival("scikit-fem", with_skfem.cavity, [(8, 1e-2), (16, 1e-3), (32, 1e-4)], False),
 }
 

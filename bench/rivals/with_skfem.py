@@ -76,7 +76,11 @@ def square(cells: int, crowding: float) -> Any:
 
 def _reader(basis: Any, points: Any, cells: Any) -> Any:
     """From the unknowns to values at points that lie in those cells."""
-    local = basis.mapping.invF(points.T[:, :, None], tind=cells)
+    # Its own inverse map gives up on a point that is just outside a curved cell.
+    local, mapping = np.full((2, len(points), 1), 0.5), basis.mapping
+    for _ in range(8):
+        misses = points.T[:, :, None] - mapping.F(local, cells)
+        local = local + np.einsum("ijkl,jkl->ikl", mapping.invDF(local, cells), misses)
     shapes = [basis.elem.gbasis(basis.mapping, local, k, tind=cells)[0] for k in range(basis.Nbfun)]
     places = (np.tile(np.arange(len(points)), basis.Nbfun), basis.element_dofs[:, cells].ravel())
     return sparse.csr_array((np.ravel(shapes), places), (len(points), basis.N))
