@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from bench.report.results import FRONTIER, Results, error_of, short
+from bench.report.results import FRONTIER, Results, error_of, listed, short
 from pipbench.leaderboard.ranking.cost import time_at
 from pipbench.leaderboard.ranking.entries import Entry
 from pipbench.leaderboard.render.markup import markdown_table
@@ -41,26 +41,29 @@ def times(results: Results) -> str:
 def headline(results: Results) -> str:
     solvers = [results.entry("classical", problem) for problem in FRONTIER]
     latencies = [entry.last.seconds.latency for entry in solvers]
-    wins = []
-    for problem in FRONTIER:
-        for _, entry in results.board.places["full"][problem]:
-            if not entry.is_classical and (gain := _gain(results, entry)) >= 1.5:
-                error = error_of(entry)
-                wins.append(f"`{entry.name}` on `{problem}` ({short(gain)} times, at {error})")
+
+    def wins(measure: str) -> str:
+        return listed(
+            f"`{entry.name}` on `{problem}` ({short(gain)} times, at {error_of(entry)})"
+            for problem in FRONTIER
+            for _, entry in results.board.places["full"][problem]
+            if not entry.is_classical and (gain := _gain(results, entry, measure)) >= 1.5
+        )
+
     return (
         f"On the six frontier problems, `classical` reaches "
         f"{short(max(entry.mean.value for entry in solvers))} or better in "
-        f"{seconds_text(min(latencies))} to {seconds_text(max(latencies))}. Learned methods with "
-        f"an error under 0.1 and at least 1.5 times its speed at that error: "
-        f"{', '.join(wins) or 'none'}."
+        f"{seconds_text(min(latencies))} to {seconds_text(max(latencies))}. Of the timed methods "
+        f"with an error under 0.1, those with at least 1.5 times its speed at that error are, on "
+        f"one instance: {wins('latency')}; and in batches: {wins('batched')}."
     )
 
 
-def _gain(results: Results, entry: Entry) -> float:
-    """In latency. 0 where it has no time, or too large an error to be of use."""
+def _gain(results: Results, entry: Entry, measure: str) -> float:
+    """0 where it has no time, or too large an error to be of use."""
     hardware = entry.last.hardware
     own = entry.times(hardware)
     if own is None or own.shared or own.error >= 0.1:
         return 0.0
-    curve = results.board.classical_curve(entry.last.problem, hardware, "latency")
-    return (time_at(curve, own.error) or curve[-1].seconds) / own.latency
+    curve = results.board.classical_curve(entry.last.problem, hardware, measure)
+    return (time_at(curve, own.error) or curve[-1].seconds) / getattr(own, measure)

@@ -105,7 +105,9 @@ def test_a_long_time_step_is_failed(steps):
         get_problem("burgers-sine"),
         [{"gamma": g} for g in np.geomspace(0.005, 0.05, 12)],
     )
-    solved = fit("classical", problem, settings={"resolution": (256, steps)}).solve(cases)
+    solved = fit(
+        "classical", problem, settings={"scheme": "general", "resolution": (256, steps)}
+    ).solve(cases)
     assert any("the time step is too long" in cause for cause in solved.failures.values())
     assert 11 not in solved.failures
     for row in set(range(12)) - set(solved.failures):
