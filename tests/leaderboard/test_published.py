@@ -62,8 +62,12 @@ def test_the_pictures_show_the_instances_and_errors_that_the_records_give(record
     for problem, places in make_board(records, COLLECTIONS).places["few-shot"].items():
         for entry in (entry for _, entry in places if entry.status == "ok"):
             arrays, errors = published.read_arrays(entry.runs[0]), entry.errors[0]
-            references = arrays["shown_references"]
-            misses = np.linalg.norm(arrays["shown_predictions"] - references, axis=1)
+            scored = get_problem(problem).scored_points
+            references, predictions = (
+                arrays[name][:, scored].reshape(2, -1)
+                for name in ("shown_references", "shown_predictions")
+            )
+            misses = np.linalg.norm(predictions - references, axis=1)
             found = misses / np.linalg.norm(references, axis=1)
             assert found == pytest.approx(
                 [np.sort(errors)[(len(errors) - 1) // 2], errors.max()], rel=2e-3, abs=1e-15
