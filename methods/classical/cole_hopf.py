@@ -48,7 +48,7 @@ class ColeHopfScheme(Scheme):
         self.stride = max(n for n in range(1, max(1, cells // wanted) + 1) if cells % n == 0)
         self.lattice = Waves(self.space, cells * self.fineness)
         sizes = np.abs(over_probes(equation, self._values) @ self.lattice.analysis.T).max(axis=0)
-        modes = min(np.flatnonzero(sizes >= 1e-13 * sizes.max()).max() + 5, len(sizes))
+        modes = min(int(np.flatnonzero(sizes >= 1e-13 * sizes.max()).max()) + 5, len(sizes))
         self.waves = Waves(self.space, len(sizes), modes)
 
     def _values(self, vector: Vector) -> jax.Array:

@@ -60,7 +60,7 @@ class ForcedColeHopfScheme(Scheme):
             lambda v: (initial_values(equation, 0, [lattice.nodes], v), diffusivity(equation, v)),
         )
         sizes = np.abs(starts @ lattice.analysis.T).max(axis=0)
-        modes = np.flatnonzero(sizes >= 0.1 * effort.tolerance * sizes.max()).max() + 5
+        modes = int(np.flatnonzero(sizes >= 0.1 * effort.tolerance * sizes.max()).max()) + 5
         self.waves, self.nodes = Waves(space, min(modes | 1, self.points)), lattice.nodes
         self.speed = np.median(np.ptp(starts, axis=1))
         self.reach = math.sqrt(-2 * math.log(effort.tolerance) * max(nu.max(), 0))
