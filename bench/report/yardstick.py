@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from bench.report.results import FRONTIER, PAPERS, Results, listed, short
+from bench.targets import TARGETS
 from pipbench.leaderboard.ranking.cost import MEASURES, Point, pareto, time_at
 from pipbench.leaderboard.render.markup import markdown_table
 from pipbench.leaderboard.render.units import MISSING, seconds_text
-
-TARGETS = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
 
 
 def _kept(name: str) -> dict[str, Any]:
@@ -27,7 +26,10 @@ def _leads(race: dict[str, Any], family: str, measure: str) -> list[tuple[float,
     at equal error, and with its quickest setting that is at least as accurate."""
     ours = _curve(race, "classical", measure)
     return [
-        (point.seconds / seconds, point.seconds / next(p for p in ours if p[1] <= point[1])[0])
+        (
+            point.seconds / seconds,
+            point.seconds / next(p.seconds for p in ours if p.error <= point.error),
+        )
         for point in _curve(race, family, measure)
         if point.error <= TARGETS[0] and (seconds := time_at(ours, point.error))
     ]
