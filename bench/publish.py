@@ -2,10 +2,10 @@
 
     python -m bench.publish [FOLDER...]
 
-The folders are those of `pipbench sweep SUITE --out FOLDER`. Runs are taken only if they were made
-with today's code at a clean commit and, on a CPU, if a published suite asks for them. Each replaces
-its earlier try. A GPU's run is replaced only by a later one on the same hardware. A run that shared
-its device gives its errors, and no times.
+The folders hold what `pipbench sweep SUITE --out FOLDER` or `bench.gpu` wrote. Runs are taken only
+if they were made with today's code at a clean commit and, on a CPU, if a published suite asks for
+them. Each replaces its earlier try. A GPU's run is replaced only by a later one on the same
+hardware. A run that shared its device gives its errors, and no times.
 """
 
 import sys
@@ -33,16 +33,28 @@ def publish(folders: Sequence[Path], jobs: Sequence[Job]) -> None:
     asked, verifier = {request_of(job.record) for job in jobs}, Verifier()
     records = [r for r in published.read_records() if r.environment.gpu or request_of(r) in asked]
     known, files = {record.id for record in records}, {}
-    for path in sorted(path for folder in folders for path in folder.glob("*.npz")):
-        if (record := read_result(path, arrays=()).record).id in known:
+    for record, path in _found_in(folders):
+        if record.id in known:
             continue
         if fault := _fault(record, jobs):
-            print(f"Left out {path.name}: {fault}.")
+            print(f"Left out {record.method} on {record.problem}, in {path.name}: {fault}.")
             continue
-        verifier.rescored(read_result(path))
+        if path.suffix == ".npz":
+            verifier.rescored(read_result(path))
+            files[record.id] = path
+        elif not record.environment.gpu:
+            print(f"Left out a run in {path.name}: a CPU's run needs its predictions.")
+            continue
         records.append(published.summary_of(record))
-        files[record.id] = path
     write(records, files)
+
+
+def _found_in(folders: Sequence[Path]) -> Iterator[tuple[Record, Path]]:
+    for folder in folders:
+        for path in sorted(folder.glob("*.npz")):
+            yield read_result(path, arrays=()).record, path
+        for path in sorted(folder.glob("*.jsonl")):
+            yield from ((record, path) for record in published.records_in(path))
 
 
 def write(records: Sequence[Record], files: Mapping[str, Path]) -> None:

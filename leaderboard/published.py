@@ -27,11 +27,11 @@ MOST_SAMPLES = 16
 
 
 def read_records(problem: str = "*") -> list[Record]:
-    return [
-        read_record(json.loads(line), path)
-        for path in sorted(FOLDER.glob(f"{problem}.jsonl"))
-        for line in path.read_text("utf-8").splitlines()
-    ]
+    return [run for path in sorted(FOLDER.glob(f"{problem}.jsonl")) for run in records_in(path)]
+
+
+def records_in(path: Path) -> list[Record]:
+    return [read_record(json.loads(line), path) for line in path.read_text("utf-8").splitlines()]
 
 
 def read_arrays(record: Record) -> Arrays | None:

@@ -86,7 +86,7 @@ def run_jobs(
     jobs: list[Job], executor: Executor, destination: Destination, device: str | None, hardware: str
 ) -> Iterator[tuple[Record, Receipt]]:
     """`hardware` is what a run is filed under if its process dies before it can say."""
-    for job_number, reply in executor.replies([_order(job, device) for job in jobs]):
+    for job_number, reply in executor.replies([order_for(job, device) for job in jobs]):
         plan, planned, _ = jobs[job_number]
         if reply.answer is None:
             failed = replace(planned, status="failed", reason=without_secrets(str(reply.fault)))
@@ -114,7 +114,7 @@ def warm_references(jobs: Iterable[Job]) -> None:
             plan.references.labeller.prepare("pool", plan.problem.pick(plan.k, plan.seed))
 
 
-def _order(job: Job, device: str | None) -> Order:
+def order_for(job: Job, device: str | None) -> Order:
     plan = job.plan
     request = {
         "method": plan.method_spec,

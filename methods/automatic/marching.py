@@ -190,4 +190,4 @@ def _triangle(rows: jax.Array, unknowns: int) -> Lower:
     """L with L L' = the Gram matrix and a ridge. Each unknown has a ridge in its own units."""
     longest = jnp.linalg.norm(rows, axis=1).reshape(unknowns, -1).max(axis=1)
     ridges = jnp.diag(RIDGE * jnp.repeat(longest, len(rows) // unknowns))
-    return jnp.linalg.qr(jnp.hstack([rows, ridges]).T, mode="r").T
+    return ridge.triangle(jnp.hstack([rows, ridges]))

@@ -16,13 +16,15 @@ from pipbench.methods.contract.solver import Solved, Solver
 from pipbench.problems.cpu import on_cpu, usable_cores
 from pipbench.problems.statement.symbols import Floats
 
-MOST_AT_ONCE = 256
+MOST_ON_A_CPU, CACHE_BYTES = 256, 8e6
+"""On a CPU a batch pays only while it stays in cache."""
+MOST_ON_A_GPU, SHARE_OF_MEMORY = 2**14, 1 / 8
+COPIES_OF_AN_ANSWER = 16
+"""The least working memory that an instance is taken to need on a GPU."""
 LEAST_TO_SPREAD = 16
 POINTS_AT_ONCE = 4096
 MOST_CONSTANT_BYTES = 2e6
 """A state this small is compiled in, which saves passing it with every call."""
-BYTES_AT_ONCE = {"cpu": 8e6, "gpu": 2e9}
-"""On a CPU a batch pays only while it stays in cache."""
 
 Doubts = Annotated[Floats, "instances"]
 
@@ -38,8 +40,7 @@ class Compiled(Solver):
         state = self._sharing.state if self._sharing else kernel.init()
         self.state: Any = jax.block_until_ready(jax.device_put(state))
         device = next(iter(jnp.zeros(()).devices()))
-        room = BYTES_AT_ONCE.get(device.platform, BYTES_AT_ONCE["gpu"]) / kernel.bytes_per_instance
-        self._at_once = int(min(room, MOST_AT_ONCE)) if room >= 8 else 1
+        self._at_once, self._is_remote = instances_at_once(kernel, device), device.platform != "cpu"
         is_spread = kernel.uses_one_core and device.platform == "cpu"
         self._cores = len(usable_cores()) if is_spread else 1
         self._compiled: set[tuple[object, int]] = set()
@@ -104,12 +105,25 @@ class Compiled(Solver):
         self, solve: Callable[[Floats], Any], vectors: Floats, points: Floats | None
     ) -> list[Any]:
         values, notes, solution = solve(vectors)
+        if self._is_remote:  # The copies then overlap, and the host waits only once.
+            for array in notes if points is not None else [values, *notes]:
+                array.copy_to_host_async()
         if points is not None:
             # Few sizes of block are ever compiled, however many lengths of input there are.
             size = min(POINTS_AT_ONCE, max(64, 1 << (len(points) - 1).bit_length()))
             parts = [np.asarray(self._at(self.state, solution, b)) for b in _blocks(points, size)]
             values = np.concatenate(parts, axis=1)[:, : len(points) * parts[0].shape[1] // size]
         return [np.asarray(values), *map(np.asarray, notes)]
+
+
+def instances_at_once(kernel: Kernel[Any], device: Any) -> int:
+    if device.platform == "cpu":
+        room = min(MOST_ON_A_CPU, CACHE_BYTES / kernel.bytes_per_instance)
+    else:
+        answer = 8 * len(kernel.equation.domain.grid) * len(kernel.equation.unknowns)
+        each = max(kernel.bytes_per_instance, COPIES_OF_AN_ANSWER * answer)
+        room = min(MOST_ON_A_GPU, SHARE_OF_MEMORY * device.memory_stats()["bytes_limit"] / each)
+    return int(room) if room >= 8 else 1
 
 
 @cache

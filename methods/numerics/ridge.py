@@ -1,7 +1,8 @@
 """The ridge problem (ridge I + X'X) w = X'y (Wong et al., equation 3), and its gradient.
 
 `rows` is X transposed: (unknowns, equations). Cholesky is several times faster; QR does not
-square the condition number, and gains three to four digits where the features allow them.
+square the condition number, and gains three to four digits where the features allow them. A GPU
+is slow at Householder's reflections, so there QR is made of Cholesky factors and matrix products.
 """
 
 import sys
@@ -9,10 +10,13 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
-from jax.lax import stop_gradient
+from jax.lax import platform_dependent, stop_gradient
 from jax.scipy.linalg import solve_triangular
 
 Factorisation: TypeAlias = Literal["qr", "cholesky"]
+
+SHIFTED_PASSES = 2
+"""Each lowers the condition number by about 1e6, and a plain pass can finish from 1e7."""
 
 
 class Factor(NamedTuple):
@@ -28,8 +32,36 @@ def factorise(rows: jax.Array, ridge: Any, kind: Factorisation) -> Factor:
     if kind == "cholesky":
         lower = _cholesky(rows, ridge)
         return Factor(lower, forward(lower, rows))
-    q, r = jnp.linalg.qr(_stacked(rows, ridge).T)
-    return Factor(r.T, q.T[:, : rows.shape[1]])
+    lower, orthonormal = platform_dependent(
+        _stacked(rows, ridge), cpu=_householder_qr, default=cholesky_qr
+    )
+    return Factor(lower, orthonormal[:, : rows.shape[1]])
+
+
+def triangle(rows: jax.Array) -> jax.Array:
+    """L with L L' = rows rows', to the accuracy of QR."""
+    lower: jax.Array = platform_dependent(
+        rows,
+        cpu=lambda rows: jnp.linalg.qr(rows.T, mode="r").T,
+        default=lambda rows: cholesky_qr(rows).lower,
+    )
+    return lower
+
+
+def cholesky_qr(rows: jax.Array) -> Factor:
+    """Shifted Cholesky QR (Fukaya et al., SIAM J. Sci. Comput. 42, 2020), with a second shift."""
+
+    def one_pass(number: jax.Array, so_far: Factor) -> Factor:
+        step = _cholesky(so_far.projector, 0.0, number < SHIFTED_PASSES)
+        return Factor(so_far.lower @ step, forward(step, so_far.projector))
+
+    start = Factor(jnp.eye(len(rows), dtype=rows.dtype), rows)
+    return Factor(*jax.lax.fori_loop(0, SHIFTED_PASSES + 1, one_pass, start))
+
+
+def _householder_qr(rows: jax.Array) -> Factor:
+    q, r = jnp.linalg.qr(rows.T)
+    return Factor(r.T, q.T)
 
 
 def solve_factored(factor: Factor, rows: jax.Array, right: jax.Array, ridge: Any) -> jax.Array:
@@ -45,8 +77,8 @@ def solve(rows: jax.Array, right: jax.Array, ridge: Any, kind: Factorisation) ->
         projected = forward(lower, x @ y)
     else:  # With y as a last column, R holds Q'y, and Q is never formed.
         n = len(x)
-        r = jnp.linalg.qr(jnp.vstack([_stacked(x, shift), jnp.pad(y, (0, n))]).T, mode="r")
-        lower, projected = r[:n, :n].T, r[:n, n]
+        whole = triangle(jnp.vstack([_stacked(x, shift), jnp.pad(y, (0, n))]))
+        lower, projected = whole[:n, :n], whole[n, :n]
     return _with_gradient(backward(lower, projected), lower, rows, right, ridge)
 
 
@@ -62,10 +94,10 @@ def _stacked(rows: jax.Array, ridge: Any) -> jax.Array:
     return jnp.hstack([rows, jnp.sqrt(ridge) * jnp.eye(len(rows))])
 
 
-def _cholesky(rows: jax.Array, ridge: Any) -> jax.Array:
+def _cholesky(rows: jax.Array, ridge: Any, has_floor: Any = True) -> jax.Array:
     gram = rows @ rows.T
     # A ridge below the Gram matrix's own rounding error would let the factorisation fail.
-    floor = sys.float_info.epsilon * jnp.trace(gram)
+    floor = has_floor * sys.float_info.epsilon * jnp.trace(gram)
     shifted = gram + jnp.maximum(ridge, floor) * jnp.eye(len(rows), dtype=gram.dtype)
     return jax.lax.linalg.cholesky(shifted, symmetrize_input=False)
 
