@@ -153,12 +153,26 @@ def workflows(session: nox.Session) -> None:
     session.run("actionlint", external=True)
 
 
-@nox.session(venv_backend="venv")
-def races(session: nox.Session) -> None:
-    """Speed ratios against the peers, in an environment with PyTorch. Name races after --."""
+def _install_with_torch(session: nox.Session) -> None:
     project = nox.project.load_toml("pyproject.toml")
-    session.install("-q", "torch==2.13.0")
+    session.install("-q", "torch==2.13.0", "hypothesis", "pytest")
     session.install("-q", *nox.project.dependency_groups(project, "peers", "torch-peers"))
     with tempfile.TemporaryDirectory() as folder:
         session.install("-q", _wheel(session, folder))
+
+
+@nox.session(venv_backend="venv")
+def races(session: nox.Session) -> None:
+    """Speed ratios against the peers, in an environment with PyTorch. Name races after --."""
+    _install_with_torch(session)
     session.run("python", "-m", "bench.races", *session.posargs)
+
+
+@nox.session(venv_backend="venv")
+def torch(session: nox.Session) -> None:
+    """The tests that need PyTorch; with `-- races`, the operators against their peers."""
+    _install_with_torch(session)
+    if session.posargs == ["races"]:
+        session.run("python", "-m", "bench.operators")
+    else:
+        session.run("pytest", "-q", "tests/methods/test_with_torch.py", *session.posargs)

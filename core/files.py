@@ -2,13 +2,16 @@
 
 import os
 import tempfile
+import tomllib
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from pipbench.core.errors import InputError
+
+MOST_TOML_BYTES = 10**6
 
 
 def home() -> Path:
@@ -22,6 +25,19 @@ def writable(folder: Path) -> Path:
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}.") from error
     return folder
+
+
+def read_toml(path: Path, kind: str) -> dict[str, Any]:
+    if not path.is_file():
+        raise InputError(f"There is no {kind} {path}.")
+    if path.stat().st_size > MOST_TOML_BYTES:
+        raise InputError(f"{path} is over the limit of {MOST_TOML_BYTES / 1e6:g} MB for a {kind}.")
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
 
 
 @contextmanager

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING
 from pipbench.core.lazy import lazy_exports
 from pipbench.harness.tuning import load_blas
 
-__all__ = ["fit", "load", "run"]
+__all__ = ["fit", "load", "run", "tune"]
 
 if TYPE_CHECKING:
     from pipbench.harness.api import fit, load, run
+    from pipbench.harness.search.tune import tune
 else:
-    _find = lazy_exports(__name__, {"api": __all__})
+    _find = lazy_exports(__name__, {"api": ["fit", "load", "run"], "search.tune": ["tune"]})
 
     def __getattr__(name: str) -> object:
         if name in __all__:

@@ -5,9 +5,20 @@ from typing import TYPE_CHECKING
 from pipbench.core.errors import SolveError
 from pipbench.core.lazy import lazy_exports
 from pipbench.methods.contract.settings import setting
+from pipbench.methods.contract.tables import read_tuned
 from pipbench.methods.registry import get_method
 
-__all__ = ["Method", "Saveable", "SolveError", "Solved", "Solver", "Task", "get_method", "setting"]
+__all__ = [
+    "Method",
+    "Saveable",
+    "SolveError",
+    "Solved",
+    "Solver",
+    "Task",
+    "get_method",
+    "read_tuned",
+    "setting",
+]
 
 if TYPE_CHECKING:
     from pipbench.methods.contract.method import Method, Saveable, Task

@@ -33,6 +33,15 @@ _BUILT_IN = [
     ),
     ("gd-head", "chebyshev.gd_head:GdHead", "paper", "A frozen body, with Adam on the head"),
     ("pinn", "controls.pinn:Pinn", "paper", "A PINN trained from scratch for each instance"),
+    ("deeponet", "operators.deeponet:DeepOnet", "operator", "Branch and trunk, fitted to labels"),
+    (
+        "pi-deeponet",
+        "operators.pi_deeponet:PiDeepOnet",
+        "operator",
+        "A DeepONet, also trained on the equation's residual",
+    ),
+    ("fno", "operators.fno:Fno", "operator", "A Fourier neural operator"),
+    ("reptile", "operators.reptile:Reptile", "operator", "A meta-learned PINN, and a few steps"),
     (
         "random-features",
         "controls.random_features:RandomFeatures",

@@ -15,6 +15,7 @@ from pipbench.harness.cli import (
     run,
     submissions,
     sweep,
+    tune,
 )
 from pipbench.harness.cli.common import reporting
 from pipbench.harness.tuning import tune_own_process
@@ -32,6 +33,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "list": listing.list_names,
     "check": check.check,
     "sweep": sweep.sweep,
+    "tune": tune.tune,
     "submit": submissions.submit,
     "verify": submissions.verify,
     "add": submissions.add,

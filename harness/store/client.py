@@ -6,7 +6,7 @@ which takes no permission to delete.
 """
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -97,6 +97,31 @@ class Store:
             client.set_terminated(run.info.run_id)
             client.set_tag(run.info.run_id, HISTORY, "true", synchronous=True)
             changed.append(run.info.run_id)
+
+    def log_trial(
+        self,
+        name: str,
+        tags: Mapping[str, str | None],
+        params: Mapping[str, str],
+        metrics: Mapping[str, float | None],
+    ) -> None:
+        """One trial of a search. It is never marked complete, so nothing ranks it."""
+        with self.backend.writing() as (client, experiment, _, changed):
+            from mlflow.entities import Metric, Param
+
+            labels = {key: value for key, value in tags.items() if value is not None}
+            run = client.create_run(experiment, None, labels, name).info
+            measured = [
+                Metric(key, value, run.start_time, 0)
+                for key, value in metrics.items()
+                if value is not None
+            ]
+            given = [Param(*pair) for pair in params.items()]
+            client.log_batch(run.run_id, measured, given, synchronous=True)
+            client.set_terminated(
+                run.run_id, "FAILED" if tags["status"] == "failed" else "FINISHED"
+            )
+            changed.append(run.run_id)
 
     def carry_over(self, references: "References") -> None:
         """Gives format 1 runs on a user's problem its version, if their references are today's."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pipbench.core.errors import InputError, canonical, choose
+from pipbench.core.files import read_toml
 from pipbench.methods.contract.settings import number
 from pipbench.methods.registry import METHODS
 from pipbench.problems.registry import COLLECTIONS, PROBLEMS
@@ -33,7 +34,6 @@ DEFAULTS: dict[str, Any] = {
     "split": "test",
     "time_limit": 1800,
 }
-MOST_BYTES = 10**6
 MOST_RUNS = 20_000
 
 
@@ -78,16 +78,7 @@ def _read(spec: str) -> tuple[dict[str, Any], Path]:
         name = choose("suite", spec, SUITES)
         text = files("pipbench.harness.sweep").joinpath(f"suites/{name}.toml").read_text("utf-8")
         return tomllib.loads(text), Path()
-    if not path.is_file():
-        raise InputError(f"There is no suite file {spec}.")
-    if path.stat().st_size > MOST_BYTES:
-        raise InputError(f"{spec} is over the limit of {MOST_BYTES / 1e6:g} MB for a suite.")
-    try:
-        return tomllib.loads(path.read_text("utf-8-sig")), path.parent
-    except UnicodeDecodeError:
-        raise InputError(f"{spec} is not UTF-8 text. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{spec} is not valid TOML: {error}") from None
+    return read_toml(path, "suite file"), path.parent
 
 
 def _spelled(table: Mapping[str, Any], keys: Any) -> dict[str, Any]:

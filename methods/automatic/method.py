@@ -8,7 +8,7 @@ from pipbench.methods.automatic.marching import MarchingKernel
 from pipbench.methods.automatic.search import MOST_WEIGHTS, AutomaticSettings
 from pipbench.methods.contract.compiled import Compiled
 from pipbench.methods.contract.method import EVERY_KIND, Saveable, Task
-from pipbench.methods.contract.solver import COVERED_IF_SLOW, Learned, Solver
+from pipbench.methods.contract.solver import Learned, Solver
 from pipbench.methods.numerics.body import BodySettings
 from pipbench.methods.numerics.head_kernels import head_kernel
 from pipbench.methods.numerics.memory import collocation_bytes
@@ -44,11 +44,8 @@ class HeadMethod(Saveable):
             return self.learn_automatic(task)
         return self.learn_by_hand(replace(task, settings=task.settings.by_hand(self.usual_widths)))
 
-    def fit(self, task: Task[AutomaticSettings]) -> Solver:
-        solver = super().fit(task)
-        if solver.learned and solver.learned.get("work", 0) > SLOW_WORK:
-            solver.coverage = COVERED_IF_SLOW
-        return solver
+    def is_slow(self, equation: Equation, settings: Any, learned: Learned) -> bool:
+        return bool(learned.get("work", 0) > SLOW_WORK)
 
     def build(self, equation: Equation, settings: AutomaticSettings, learned: Learned) -> Solver:
         if settings.is_automatic:

@@ -19,10 +19,11 @@ from pipbench.methods.chebyshev.series import Expansion, Surrogate, extend, surr
 from pipbench.methods.classical.vouching import CheckSettings, Quick, vouched_for
 from pipbench.methods.contract.compiled import Compiled
 from pipbench.methods.contract.kernel import Computed, Kernel, Scored, Status, first_failure
-from pipbench.methods.contract.method import EVERY_KIND, Saveable, Task, tuned_defaults
+from pipbench.methods.contract.method import EVERY_KIND, Saveable, Task
 from pipbench.methods.contract.retry import Retrying
 from pipbench.methods.contract.settings import setting
 from pipbench.methods.contract.solver import Learned, Solver
+from pipbench.methods.contract.tables import tuned_defaults
 from pipbench.methods.numerics.body import Body
 from pipbench.methods.numerics.head import Head, HeadSettings, Lambdas
 from pipbench.methods.numerics.head_kernels import FactoredKernel, FactoredState, Frozen

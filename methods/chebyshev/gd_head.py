@@ -16,9 +16,10 @@ from pipbench.methods.chebyshev.cheb_otl import ChebOtl
 from pipbench.methods.chebyshev.multi_head import MultiHeadSettings, train_multi_head
 from pipbench.methods.contract.compiled import Compiled
 from pipbench.methods.contract.kernel import Computed, Kernel, Scored
-from pipbench.methods.contract.method import EVERY_KIND, Saveable, Task, tuned_defaults
+from pipbench.methods.contract.method import EVERY_KIND, Saveable, Task
 from pipbench.methods.contract.settings import setting
-from pipbench.methods.contract.solver import COVERED_IF_SLOW, Learned, Solver
+from pipbench.methods.contract.solver import Learned, Solver
+from pipbench.methods.contract.tables import tuned_defaults
 from pipbench.methods.numerics import ridge
 from pipbench.methods.numerics.blocks import BodyTable, Table, scored_values
 from pipbench.methods.numerics.body import Body, Weights
@@ -36,8 +37,10 @@ SLOW_READING = 5e9
 @dataclass(frozen=True, kw_only=True)
 class GdHeadSettings(MultiHeadSettings, HydraSettings):
     head_steps: int = setting(4000, 1, 1e8, help="The most Adam steps for one instance")
-    head_rate: float = setting(3e-2, 1e-12, 1e3, help="Adam's peak rate on the head")
-    head_weight: float = setting(0.1, 1e-12, 1e12, help="The equation's weight in the head's loss")
+    head_rate: float = setting(3e-2, 1e-12, 1e3, help="Adam's peak rate on the head", search=5)
+    head_weight: float = setting(
+        0.1, 1e-12, 1e12, help="The equation's weight in the head's loss", search=10
+    )
     covers_all: bool = setting(False, help="Solve every test instance, however long one takes")
     tolerance: float = setting(1e-10, 0, 1e12, help="Stop once that loss is lower")
 
@@ -150,13 +153,10 @@ class GdHead(Saveable):
         train = train_hydra if self.needs_labels(task.equation, task.settings) else train_multi_head
         return dict(train(task, Body.over(task.equation, task.settings)))
 
-    def fit(self, task: Task[GdHeadSettings]) -> Solver:
-        solver, equation, settings = super().fit(task), task.equation, task.settings
+    def is_slow(self, equation: Equation, settings: GdHeadSettings, learned: Learned) -> bool:
         tables = len(equation.unknowns) * len(equation.derivatives)
         numbers = tables * Body.over(equation, settings).size * settings.count(equation)
-        if settings.head_steps * numbers > SLOW_READING and not settings.covers_all:
-            solver.coverage = COVERED_IF_SLOW
-        return solver
+        return settings.head_steps * numbers > SLOW_READING and not settings.covers_all
 
     def build(self, equation: Equation, settings: GdHeadSettings, learned: Learned) -> Solver:
         return Compiled(DescentKernel(equation, Body.over(equation, settings), learned, settings))

@@ -16,7 +16,9 @@ from pipbench.methods.numerics.training import TrainingSettings, train
 @dataclass(frozen=True, kw_only=True)
 class MultiHeadSettings(BodySettings, CollocationSettings, TrainingSettings):
     heads: int = setting(16, 1, 1e4, help="Unlabelled instances to train on, one head each")
-    pde_weight: float = setting(0.1, 1e-12, 1e12, help="The equation's weight; conditions have 1")
+    pde_weight: float = setting(
+        0.1, 1e-12, 1e12, help="The equation's weight; conditions have 1", search=10
+    )
 
 
 def train_multi_head(task: Task[Any], body: Body) -> Weights:

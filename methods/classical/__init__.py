@@ -21,9 +21,10 @@ from pipbench.methods.classical.targets import WithinRanges, settings_for
 from pipbench.methods.classical.vouching import Quick, Vouched
 from pipbench.methods.contract.compiled import Compiled
 from pipbench.methods.contract.kernel import Kernel
-from pipbench.methods.contract.method import EVERY_KIND, Saveable, Task, tuned_defaults
+from pipbench.methods.contract.method import EVERY_KIND, Saveable, Task
 from pipbench.methods.contract.retry import Retrying
 from pipbench.methods.contract.solver import Learned, Solver
+from pipbench.methods.contract.tables import tuned_defaults
 from pipbench.problems.schemes.scheme import Scheme
 from pipbench.problems.statement.equation import Equation
 

@@ -10,7 +10,7 @@ from typing import Any
 import jax.numpy as jnp
 
 from pipbench.methods.contract.kernel import Computed, Kernel, Scored, Status
-from pipbench.methods.contract.method import tuned_defaults
+from pipbench.methods.contract.tables import tuned_defaults
 from pipbench.methods.numerics.chebyshev import LARGEST_TAIL
 from pipbench.problems.statement.symbols import Points, Vector
 

@@ -90,8 +90,9 @@ class Kernel(ABC, Generic[State]):
     @abstractmethod
     def compute(self, state: State, vector: Vector) -> Computed: ...
 
-    @abstractmethod
-    def at(self, state: State, solution: Any, points: Points) -> Scored: ...
+    def at(self, state: State, solution: Any, points: Points) -> Scored:
+        """A kernel that has values on the grid alone leaves this out, and uses `GridSolver`."""
+        raise NotImplementedError
 
     def on_grid(self, state: State, solution: Any) -> Scored:
         return self.at(state, solution, self.equation.domain.grid)

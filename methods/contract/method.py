@@ -1,20 +1,19 @@
 """What a method is: `fit`, which is given a task and returns a solver."""
 
+import math
 import time
-import tomllib
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from importlib.resources import files
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import jax
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pipbench.methods.contract.settings import NoSettings, checked, defaults
-from pipbench.methods.contract.solver import Learned, Solver
+from pipbench.methods.contract.settings import NoSettings, checked, defaults, number
+from pipbench.methods.contract.solver import COVERED_IF_SLOW, Learned, Solver
 from pipbench.problems.statement.equation import Equation
 from pipbench.problems.statement.numpy_view import NumpyView
 from pipbench.problems.statement.symbols import Floats, Values
@@ -54,12 +53,26 @@ class Task(Generic[S]):
     @cached_property
     def inputs(self) -> dict[str, Floats]:
         """Each input function of the labelled instances on the grid, (K, grid points)."""
-        return self.numpy.inputs(self.examples)
+        return self.numpy.inputs(self.vectors)
 
     @cached_property
     def numpy(self) -> NumpyView:
         """The equation as NumPy arrays, for methods that do not use JAX."""
         return NumpyView(self.equation)
+
+    def hold_back(self, count: int) -> tuple["Task[S]", "Task[S]"]:
+        """A task to train on, and one with `count` other labels to stop early by.
+
+        The seed picks them, and at least one is left to train on. Both have this task's curve.
+        """
+        count = number("The count of labels to hold back", count, 0, math.inf, whole=True)
+        order = np.random.RandomState(self.seed).permutation(len(self.labels))
+        first = max(1, len(order) - count)
+        kept, held = (
+            replace(self, vectors=self.vectors[rows], labels=self.labels[rows])
+            for rows in (np.sort(order[:first]), np.sort(order[first:]))
+        )
+        return kept, held
 
 
 class Creation(NamedTuple):
@@ -146,14 +159,14 @@ class Saveable(Method):
     @abstractmethod
     def build(self, equation: Equation, settings: Any, learned: Learned) -> Solver: ...
 
+    def is_slow(self, equation: Equation, settings: Any, learned: Learned) -> bool:
+        """Whether an instance takes about half a second or more, so that only a few are scored."""
+        return False
+
     def fit(self, task: Task[Any]) -> Solver:
         learned = jax.tree.map(np.asarray, self.learn(task))
         solver = self.build(task.equation, task.settings, learned)
         solver.learned = learned
+        if self.is_slow(task.equation, task.settings, learned):
+            solver.coverage = COVERED_IF_SLOW
         return solver
-
-
-def tuned_defaults(name: str, over: Mapping[str, Mapping[str, Any]] = {}) -> dict[str, Any]:
-    """A built-in method's per-problem defaults, laid `over` those of a method that it extends."""
-    own = tomllib.loads(files("pipbench.methods").joinpath(f"tuned/{name}.toml").read_text("utf-8"))
-    return {key: {**over.get(key, {}), **own.get(key, {})} for key in {*over, *own}}

@@ -23,9 +23,15 @@ def setting(
     *,
     help: str = "",
     steps: bool = False,
+    search: bool | float | tuple[float, float] = False,
 ) -> T:
-    """A field of a settings dataclass. `steps` marks a count that the `long` budget multiplies."""
-    return field(default=default, metadata={"range": (low, high), "help": help, "steps": steps})
+    """A field of a settings dataclass. `steps` marks a count that the `long` budget multiplies.
+
+    `search` marks one for `tune`: over its whole range, within that factor of its default, or
+    between those two values.
+    """
+    metadata = {"range": (low, high), "help": help, "steps": steps, "search": search}
+    return field(default=default, metadata=metadata)
 
 
 def like(kind: type, name: str, default: T) -> T:

@@ -16,9 +16,10 @@ from jax.flatten_util import ravel_pytree
 
 from pipbench.methods.contract.compiled import Compiled
 from pipbench.methods.contract.kernel import Computed, Kernel, Scored
-from pipbench.methods.contract.method import EVERY_KIND, Saveable, Task, tuned_defaults
+from pipbench.methods.contract.method import EVERY_KIND, Saveable, Task
 from pipbench.methods.contract.settings import like, setting
 from pipbench.methods.contract.solver import Learned, Solver
+from pipbench.methods.contract.tables import tuned_defaults
 from pipbench.methods.numerics.body import Body, BodySettings
 from pipbench.methods.numerics.collocation import Collocation, CollocationSettings, Functions
 from pipbench.methods.numerics.memory import body_bytes
@@ -41,7 +42,9 @@ class PinnSettings(BodySettings, TrainingSettings):
     history: int = setting(50, 1, 1e4, help="Pairs that L-BFGS remembers")
     batch: int = setting(1024, 1, 1e9, help="Interior collocation points")
     face_points: int = setting(64, 2, 1e4, help="Points along each axis of a face")
-    pde_weight: float = setting(0.3, 1e-12, 1e12, help="The equation's weight; conditions have 1")
+    pde_weight: float = setting(
+        0.3, 1e-12, 1e12, help="The equation's weight; conditions have 1", search=10
+    )
     instances: int = setting(3, 1, 1e4, help="How many of the test instances to solve")
 
 

@@ -9,9 +9,10 @@ from typing import Literal
 
 from pipbench.methods.automatic.method import HeadMethod
 from pipbench.methods.automatic.search import AutomaticSettings, search
-from pipbench.methods.contract.method import Task, tuned_defaults
+from pipbench.methods.contract.method import Task
 from pipbench.methods.contract.settings import like, setting
 from pipbench.methods.contract.solver import Learned
+from pipbench.methods.contract.tables import tuned_defaults
 from pipbench.methods.numerics.body import Body
 from pipbench.methods.numerics.head import Head
 from pipbench.methods.numerics.labelled import SearchSettings, search_lambdas, shared_body_errors

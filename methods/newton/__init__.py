@@ -16,9 +16,10 @@ from pipbench.methods.automatic.method import HeadMethod
 from pipbench.methods.automatic.search import search
 from pipbench.methods.classical.vouching import Quick, vouched_for
 from pipbench.methods.contract.compiled import Compiled
-from pipbench.methods.contract.method import Task, tuned_defaults
+from pipbench.methods.contract.method import Task
 from pipbench.methods.contract.retry import Retrying
 from pipbench.methods.contract.solver import Learned, Solver
+from pipbench.methods.contract.tables import tuned_defaults
 from pipbench.methods.newton.checked import FullKernel, ReducedKernel
 from pipbench.methods.newton.modes import with_modes
 from pipbench.methods.newton.reduction import learn_reduction

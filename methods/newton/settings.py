@@ -12,7 +12,9 @@ from pipbench.methods.numerics.head import HeadSettings
 @dataclass(frozen=True, kw_only=True)
 class PilNewtonSettings(AutomaticSettings, CheckSettings):
     linearisation: Literal["lagged", "newton"] = like(HeadSettings, "linearisation", "newton")
-    pde_weight: float = setting(0.1, 1e-12, 1e12, help="The equation's weight; conditions have 1")
+    pde_weight: float = setting(
+        0.1, 1e-12, 1e12, help="The equation's weight; conditions have 1", search=10
+    )
     ridge: float = setting(1e-24, 1e-40, 1e12, help="The ridge of the full head")
     focus: tuple[float, ...] = setting(
         (0.0,),
@@ -29,7 +31,9 @@ class PilNewtonSettings(AutomaticSettings, CheckSettings):
     cut: float = setting(
         1e-11, 0, 1, help="Modes weaker than this, against the strongest, are dropped"
     )
-    oversampling: float = setting(2.0, 1.1, 100, help="Collocation rows kept for each mode")
+    oversampling: float = setting(
+        2.0, 1.1, 100, help="Collocation rows kept for each mode", search=1.8
+    )
     degree: int = setting(0, 0, 30, help="The degree of the polynomial that guesses a solution")
     misfit: float = setting(1e-6, 0, 1e6, help="The largest relative residual that is accepted")
 

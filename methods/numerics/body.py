@@ -27,13 +27,16 @@ Features: TypeAlias = Callable[[Array, Sequence[str]], BodyJet]
 
 @dataclass(frozen=True, kw_only=True)
 class BodySettings:
-    widths: tuple[int, ...] = setting((384, 64), 1, 1e6, help="Units in each hidden layer")
+    widths: tuple[int, ...] = setting(
+        (384, 64), 1, 1e6, help="Units in each hidden layer", search=2
+    )
     frequency: float = setting(2.0, 1e-3, 1e3, help="F: the first layer is multiplied by F pi")
     spread: tuple[float, ...] = setting(
         (2.0,),
         1e-4,
         1e3,
         help="First-layer weights start on +-spread (a quarter beyond two axes); one, or per axis",
+        search=4,
     )
     gain: float = setting(0.5, 1e-4, 100, help="Scale of the later layers' Glorot initialisation")
     activation: Literal["sine", "tanh"] = setting("sine", help="sine or tanh")

@@ -15,9 +15,10 @@ from scipy.fft import dct
 from pipbench.methods.automatic.marching import MarchingKernel
 from pipbench.methods.automatic.method import HeadMethod
 from pipbench.methods.automatic.search import AutomaticSettings, search, tried
-from pipbench.methods.contract.method import Task, tuned_defaults
+from pipbench.methods.contract.method import Task
 from pipbench.methods.contract.settings import setting
 from pipbench.methods.contract.solver import Learned
+from pipbench.methods.contract.tables import tuned_defaults
 from pipbench.methods.numerics.body import Body, BodySettings, Weights
 from pipbench.methods.numerics.head import Head
 from pipbench.methods.numerics.labelled import SearchSettings, search_lambdas, shared_body_errors

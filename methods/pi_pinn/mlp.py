@@ -12,26 +12,33 @@ import numpy as np
 
 from pipbench.methods.contract.compiled import Compiled
 from pipbench.methods.contract.kernel import Computed, Kernel, Scored
-from pipbench.methods.contract.method import EVERY_KIND, Saveable, Task, tuned_defaults
+from pipbench.methods.contract.method import EVERY_KIND, Saveable, Task
 from pipbench.methods.contract.settings import like, setting
 from pipbench.methods.contract.solver import Learned, Solver
+from pipbench.methods.contract.tables import tuned_defaults
 from pipbench.methods.numerics.blocks import scored_values
 from pipbench.methods.numerics.body import Body, BodySettings, Features, Weights
 from pipbench.methods.numerics.memory import body_bytes
-from pipbench.methods.numerics.training import TrainingSettings, train
+from pipbench.methods.numerics.supervised import HoldingSettings, OptimiserSettings, error_on
+from pipbench.methods.numerics.training import train
 from pipbench.problems.statement.equation import Equation
 from pipbench.problems.statement.symbols import Array, Points, Vector
 
+JUDGED_VALUES = 4096
+
 
 @dataclass(frozen=True, kw_only=True)
-class MlpSettings(BodySettings, TrainingSettings):
+class MlpSettings(BodySettings, OptimiserSettings, HoldingSettings):
     widths: tuple[int, ...] = like(BodySettings, "widths", (64,) * 4)
     frequency: float = like(BodySettings, "frequency", 1.0)
     spread: tuple[float, ...] = like(BodySettings, "spread", (1.0,))
     gain: float = like(BodySettings, "gain", 1.0)
-    steps: int = like(TrainingSettings, "steps", 8000)
-    learning_rate: float = like(TrainingSettings, "learning_rate", 3e-3)
-    parameter_spread: float = setting(0.03, 1e-4, 1e3, help="`spread` for the parameter inputs")
+    steps: int = like(OptimiserSettings, "steps", 8000)
+    learning_rate: float = like(OptimiserSettings, "learning_rate", 3e-3)
+    weight_decay: float = like(OptimiserSettings, "weight_decay", 0.0)
+    parameter_spread: float = setting(
+        0.03, 1e-4, 1e3, help="`spread` for the parameter inputs", search=10
+    )
     batch: int = setting(1024, 1, 1e9, help="Labelled values in each step")
 
 
@@ -54,21 +61,26 @@ def instance_features(body: Body, weights: Weights, vector: Array) -> Features:
 
 def train_mlp(task: Task[Any], body: Body) -> Weights:
     """Mean squared error on random labelled values, in float32, which is ample for it."""
-    body_key, batch_key = jax.random.split(task.key)
+    settings, (body_key, batch_key) = task.settings, jax.random.split(task.key)
+    task, held_back = settings.parts(task)
     labels = task.labels.reshape(len(task.labels), len(task.grid), -1)
     scales = np.where(spreads := labels.std(axis=(0, 1)), spreads, 1.0)
 
-    def loss(weights: Weights, key: jax.Array, data: Any) -> jax.Array:
-        grid, vectors, labels = data
-        picks = jax.random.randint(key, (task.settings.batch,), 0, len(labels) * len(grid))
+    def rows_of(part: Task[Any]) -> Any:
+        values = part.labels.reshape(-1, *labels.shape[1:]) / scales
+        return [array.astype("float32") for array in (part.vectors, values, task.grid)]
+
+    def loss(weights: Weights, key: jax.Array, data: Any, count: int = settings.batch) -> jax.Array:
+        vectors, labels, grid = data
+        picks = jax.random.randint(key, (count,), 0, len(labels) * len(grid))
         instance, point = jnp.divmod(picks, len(grid))
         hidden = body.features(weights["body"])(jnp.hstack([grid[point], vectors[instance]]), [""])
         values = weights["head"].astype("float32") @ hidden[""]
         return jnp.mean((values - labels[instance, point].T) ** 2)
 
     weights = {"body": body.initial(body_key), "head": jnp.zeros((len(scales), body.size))}
-    data = [array.astype("float32") for array in (task.grid, task.vectors, labels / scales)]
-    weights = train(task, loss, weights, data, batch_key)
+    judge = error_on(held_back, rows_of, lambda own, rows: loss(own, body_key, rows, JUDGED_VALUES))
+    weights = train(task, loss, weights, rows_of(task), batch_key, settings.descent(), judge)
     head = np.zeros((len(task.equation.unknowns), body.size))
     head[task.equation.scored_numbers] = np.asarray(weights["head"]) * scales[:, None]
     return weights | {"head": head.ravel()}

@@ -13,8 +13,9 @@ import jax
 
 from pipbench.methods.contract.compiled import Compiled
 from pipbench.methods.contract.kernel import Computed, Status, first_failure
-from pipbench.methods.contract.method import EVERY_KIND, Saveable, Task, tuned_defaults
-from pipbench.methods.contract.solver import COVERED_IF_SLOW, Learned, Solver
+from pipbench.methods.contract.method import EVERY_KIND, Saveable, Task
+from pipbench.methods.contract.solver import Learned, Solver
+from pipbench.methods.contract.tables import tuned_defaults
 from pipbench.methods.numerics.body import Body, Weights
 from pipbench.methods.numerics.head import Head, Lambdas
 from pipbench.methods.numerics.head_kernels import ADVICE
@@ -80,13 +81,10 @@ class MlpPi2(Saveable):
 
         return search_lambdas(task, errors, [weights])
 
-    def fit(self, task: Task[MlpPi2Settings]) -> Solver:
-        solver, equation, settings = super().fit(task), task.equation, task.settings
+    def is_slow(self, equation: Equation, settings: MlpPi2Settings, learned: Learned) -> bool:
         solves = settings.solves if equation.nonlinear else 1
         one = 2 * len(equation.unknowns) ** 3 * settings.widths[-1] ** 2 * settings.count(equation)
-        if equation.is_system and solves * one > SLOW_WORK:
-            solver.coverage = COVERED_IF_SLOW
-        return solver
+        return equation.is_system and solves * one > SLOW_WORK
 
     def build(self, equation: Equation, settings: MlpPi2Settings, learned: Learned) -> Solver:
         head, lambdas = Head(equation, settings), Lambdas(**learned["lambdas"])

@@ -15,9 +15,10 @@ import numpy as np
 from pipbench.methods.automatic.method import HeadMethod
 from pipbench.methods.automatic.search import AutomaticSettings, search
 from pipbench.methods.automatic.training import trained_through_solves
-from pipbench.methods.contract.method import Task, tuned_defaults
+from pipbench.methods.contract.method import Task
 from pipbench.methods.contract.settings import like, setting
 from pipbench.methods.contract.solver import Learned
+from pipbench.methods.contract.tables import tuned_defaults
 from pipbench.methods.numerics.body import Body, Weights
 from pipbench.methods.numerics.head import Head, Lambdas
 from pipbench.methods.numerics.labelled import label_errors
@@ -33,7 +34,9 @@ LAMBDA_PACE = 10.0
 class PilSettings(AutomaticSettings, TrainingSettings):
     steps: int = like(TrainingSettings, "steps", 50)
     batch: int = setting(4, 1, 1e4, help="Labelled instances in each step")
-    pde_weight: float = setting(0.1, 1e-12, 1e12, help="The starting value of lambda_PDE")
+    pde_weight: float = setting(
+        0.1, 1e-12, 1e12, help="The starting value of lambda_PDE", search=10
+    )
     ridge: float = setting(1e-16, 1e-40, 1e12, help="The starting value of lambda_PI")
 
 

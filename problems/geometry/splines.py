@@ -28,6 +28,16 @@ def grid_spline(domain: Domain, values: Floats) -> Callable[[Floats], Floats]:
     return spline
 
 
+def between_nodes(domain: Domain, answers: Floats, points: Floats) -> Floats:
+    """Answers on the grid, one to a row, at other points. One that is not finite stays so."""
+    is_finite = np.isfinite(answers.reshape(len(answers), -1)).all(axis=1)
+    values = np.full((len(answers), len(points), *answers.shape[2:]), np.nan)
+    if is_finite.any():
+        columns = np.moveaxis(answers[is_finite].astype(float), 0, 1)
+        values[is_finite] = np.moveaxis(grid_spline(domain, columns)(points), 1, 0)
+    return values
+
+
 def _local_fits(domain: Domain, values: Floats) -> Callable[[Floats], Floats]:
     """In a region, each point's value is that of a quartic fitted to its nearest nodes."""
     spacing, dimensions = domain.spacing, len(domain.axes)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Annotated, Any
 
 import jax
@@ -13,6 +13,7 @@ from pipbench.problems.geometry.domain import Axis, Domain
 from pipbench.problems.geometry.region import Region
 from pipbench.problems.statement.conditions import AnyCondition
 from pipbench.problems.statement.faces import Face, faces_of, on_boundary_only
+from pipbench.problems.statement.inputs import InputFunction, input_functions
 from pipbench.problems.statement.parameters import Parameter, ParameterSpace
 from pipbench.problems.statement.symbols import (
     Array,
@@ -73,7 +74,7 @@ class Equation:
     """The unknowns that references and solvers give, in that order; by default all."""
     region: Region | None = None
     inputs: Mapping[str, Field] = field(default_factory=dict)
-    """Functions that tell instances apart, such as a coefficient, for methods to learn from."""
+    """Functions for methods to learn from, beyond the sources and targets that they get anyway."""
     text: str = ""
 
     def __post_init__(self) -> None:
@@ -117,6 +118,10 @@ class Equation:
         known = jax.jit(lambda at, v: (terms.coefficients(at, v), terms.source(at, v)))
         return not all(np.isfinite(values).all() for values in jax.tree.leaves(known(grid, vector)))
 
+    @cached_property
+    def input_functions(self) -> dict[str, InputFunction]:
+        return input_functions(self)
+
     def for_methods(self) -> "Equation":
         """A copy whose conditions hold boundary data alone."""
         conditions = [on_boundary_only(condition, self.domain) for condition in self.conditions]
@@ -130,12 +135,8 @@ class Equation:
     ) -> dict[str, Annotated[jax.Array, "instances points"]]:
         """Each input function for a batch of instances, by default on the grid."""
         at = self.domain.grid if points is None else points
-
-        def one(vector: Vector) -> dict[str, jax.Array]:
-            pairs = self.inputs.items()
-            return {n: self.terms.known(f, f"The input {n}", at, vector) for n, f in pairs}
-
-        return jax.vmap(one)(vectors)
+        functions = self.input_functions.items()
+        return {name: jax.vmap(partial(function, at))(vectors) for name, function in functions}
 
     def coefficients(self, points: Points, vector: Vector) -> ScalarJet:
         """What multiplies each derivative in the linear part."""

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pipbench.core.errors import InputError, NotApplicable
+from pipbench.problems.geometry.splines import between_nodes
 from pipbench.problems.statement.equation import Equation
 from pipbench.problems.statement.symbols import Floats, Values
 
@@ -43,6 +44,7 @@ class NumpyView:
         self._equation = equation
         self.axes = equation.domain.letters
         self.low, self.high = equation.domain.low.copy(), equation.domain.high.copy()
+        self.grid_mask = equation.domain.grid_mask.copy()
         self.unknowns, self.scored = tuple(equation.unknowns), equation.scored_names
         self.derivatives = equation.derivatives
         self.is_linear = equation.nonlinear is None
@@ -82,13 +84,23 @@ class NumpyView:
         )
 
     def inputs(
-        self, instances: Sequence[Values], points: ArrayLike | None = None
+        self, instances: Sequence[Values] | Floats, points: ArrayLike | None = None
     ) -> dict[str, Annotated[Floats, "instances points"]]:
-        """Each input function for a batch of instances, by default on the grid."""
+        """Each input function for instances given as dicts or rows, by default on the grid."""
         equation = self._equation
         at = equation.domain.grid if points is None else equation.domain.checked(points)
         with jax.enable_x64(True):
-            return dict(jax.tree.map(np.array, self._inputs(equation.space.pack(instances), at)))
+            found = self._inputs(equation.space.pack(instances), at)
+        return {name: np.array(found[name]) for name in equation.input_functions}
+
+    def interpolate(self, answers: ArrayLike, points: ArrayLike | None) -> Floats:
+        """Answers on the grid, one to a row, at other points; or with None, as they are."""
+        equation, values = self._equation, np.asarray(answers, dtype=float)
+        if values.shape[1:] != (shape := (len(equation.domain.grid), *equation.value_shape)):
+            raise InputError(f"Each answer on the grid has shape {shape}, not {values.shape[1:]}.")
+        if points is None or np.array_equal(points, equation.domain.grid):
+            return values
+        return between_nodes(equation.domain, values, equation.domain.checked(points))
 
     def conditions(self, parameters: Values, points: ArrayLike) -> list[SimpleCondition]:
         """Every condition, at the points of its face that lie across from `points`."""

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import jax
 import numpy as np
 
 from pipbench.core.errors import InputError, unknown
@@ -67,8 +68,10 @@ class ParameterSpace:
             for p in parameters
         }
 
-    def pack(self, instances: Sequence[Values]) -> Floats:
-        """Checked instances as rows. A value may lie outside its range."""
+    def pack(self, instances: Sequence[Values] | Floats) -> Floats:
+        """Checked instances as rows, which they may be already. A value may be out of range."""
+        if isinstance(instances, np.ndarray | jax.Array) and instances.dtype != object:
+            return self._checked_rows(np.asarray(instances))
         if (rows := self._plain_rows(instances)) is not None:
             return rows
         numbers: list[float] = []
@@ -112,6 +115,17 @@ class ParameterSpace:
         span = self.high - self.low
         whole = self.low + np.floor(unit * (span + 1))
         return np.asarray(np.where(self.integer, whole, self.high - unit * span))
+
+    def _checked_rows(self, rows: Floats) -> Floats:
+        if rows.dtype.kind not in "iuf" or rows.shape[1:] != (self.size,):
+            raise InputError(
+                f"An array of instances has real numbers in shape (m, {self.size}), in the order "
+                f"{', '.join(self.by_name)}; got {rows.dtype} in shape {rows.shape}."
+            )
+        is_wrong = ~np.isfinite(rows) | (self.integer & (rows != np.round(rows)))
+        if is_wrong.any():  # The first such row names its own fault.
+            self.pack([self.unpack(rows[is_wrong.any(axis=1).argmax()])])
+        return rows.astype(float)
 
     def _plain_rows(self, instances: Sequence[Values]) -> Floats | None:
         """Dicts of finite floats, the common case. It is inside every timing, so it is quick."""

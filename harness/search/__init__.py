@@ -1,0 +1,1 @@
+"""`pipbench tune`: a search of a method's settings on the validation split."""

@@ -1,0 +1,1 @@
+"""Neural operators, and a meta-learned PINN."""
