@@ -94,7 +94,8 @@ def install(session: nox.Session) -> None:
 
 @nox.session(venv_backend="uv")
 def offline(session: nox.Session) -> None:
-    """Sweeps with only what an offline GPU node has, then adds the files to a store from here."""
+    """Sweeps with only what an offline GPU node has, adds the files to a store from here, and
+    rehearses `bench.gpu` on the CPU."""
     with tempfile.TemporaryDirectory() as folder, session.chdir(folder):
         session.env["PIPBENCH_HOME"] = str(Path(folder, "home"))
         session.install("-q", *OFFLINE_PACKAGES)
@@ -108,6 +109,10 @@ def offline(session: nox.Session) -> None:
         )
         if "Added 3 runs" not in str(added):
             session.error(str(added))
+        rehearsal = ["-m", "bench.gpu", "gpu.jsonl", "--device", "cpu", "--seconds", "40"]
+        session.run("python", *rehearsal, env={"PYTHONPATH": str(ROOT)})
+        if not Path("gpu.jsonl").read_text():
+            session.error("The rehearsal of bench.gpu made no run.")
 
 
 @nox.session

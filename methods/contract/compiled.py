@@ -18,6 +18,8 @@ from pipbench.problems.statement.symbols import Floats
 
 MOST_ON_A_CPU, CACHE_BYTES = 256, 8e6
 """On a CPU a batch pays only while it stays in cache."""
+MOST_OFF_THE_GRID = 256
+"""A kernel states its memory for the grid, which may have far fewer points than a block."""
 MOST_ON_A_GPU, SHARE_OF_MEMORY = 2**14, 1 / 8
 COPIES_OF_AN_ANSWER = 16
 """The least working memory that an instance is taken to need on a GPU."""
@@ -70,10 +72,11 @@ class Compiled(Solver):
         self, solve: Callable[[Floats], Any], vectors: Floats, points: Floats | None
     ) -> tuple[Solved, list[Any]]:
         count = len(vectors)
-        if count <= self._at_once and (self._cores == 1 or count < LEAST_TO_SPREAD):
+        at_once = self._at_once if points is None else min(self._at_once, MOST_OFF_THE_GRID)
+        if count <= at_once and (self._cores == 1 or count < LEAST_TO_SPREAD):
             values, status, *rest = self._block(solve, vectors, points)
         else:
-            parts = zip(*self._in_blocks(solve, vectors, points), strict=True)
+            parts = zip(*self._in_blocks(solve, vectors, points, at_once), strict=True)
             values, status, *rest = (np.concatenate(part)[:count] for part in parts)
         if self._shape:
             values = values.reshape(count, -1, *self._shape)
@@ -83,10 +86,10 @@ class Compiled(Solver):
         return Solved(values, {row: Status(status[row]).explained(advice) for row in rows}), rest
 
     def _in_blocks(
-        self, solve: Callable[[Floats], Any], vectors: Floats, points: Floats | None
+        self, solve: Callable[[Floats], Any], vectors: Floats, points: Floats | None, at_once: int
     ) -> list[list[Any]]:
         """Each core takes the same number of blocks. Only the caller's thread ever compiles."""
-        for_each_core = math.ceil(len(vectors) / self._cores / self._at_once)
+        for_each_core = math.ceil(len(vectors) / self._cores / at_once)
         size = math.ceil(len(vectors) / self._cores / for_each_core)
         blocks = _blocks(vectors, size)
         if self._cores == 1 or points is not None or (solve, size) not in self._compiled:

@@ -37,12 +37,12 @@ SAMPLES = 32
 
 @dataclass(frozen=True, kw_only=True)
 class FnoSettings(OptimiserSettings, HoldingSettings):
-    steps: int = like(OptimiserSettings, "steps", 14000)
+    steps: int = like(OptimiserSettings, "steps", 9000)
     learning_rate: float = like(OptimiserSettings, "learning_rate", 1e-2)
     weight_decay: float = like(OptimiserSettings, "weight_decay", 0.1)
     epochs: int = setting(300, 1, 1e8, help="The most passes over the labels", steps=True)
-    width: int = setting(32, 1, 4096, help="Channels in each Fourier layer", search=2)
-    layers: int = setting(4, 1, 64, help="Fourier layers")
+    width: int = setting(28, 1, 4096, help="Channels in each Fourier layer", search=2)
+    layers: int = setting(6, 1, 64, help="Fourier layers")
     modes: tuple[int, ...] = setting(
         (0,), 0, 4096, help="Wavenumbers kept; one count, or one per axis; 0 picks by dimension"
     )

@@ -18,7 +18,8 @@ PADDING = 0.25
 """Of an axis that is not periodic, so that its two ends do not meet."""
 FEWEST_NODES = 16
 MOST_NODES = 4096
-MODES = {1: 16, 2: 6, 3: 4}
+MODES = {1: 16, 2: 5, 3: 4}
+"""By the number of axes, for a periodic one."""
 LABEL_MISS, INPUT_MISS = 1e-3, 1e-2
 
 
@@ -36,7 +37,7 @@ class Lattice:
         self.is_periodic = [number in periodic for number in range(len(self.shape))]
         usual = MODES.get(len(self.shape), 3)
         self.circles = [
-            _circle(count, is_periodic, own or usual)
+            _circle(count, is_periodic, own or round(usual * (1 if is_periodic else 1 + PADDING)))
             for count, is_periodic, own in zip(self.shape, self.is_periodic, modes, strict=False)
         ]
 

@@ -26,7 +26,7 @@ class PhysicsSettings:
     points: int = setting(256, 1, 1e6, help="Collocation points in each step")
     face_points: int = setting(48, 1, 1e6, help="Points for each condition in each step")
     pde_weight: float = setting(
-        3.0, 1e-12, 1e12, help="The equation's weight; conditions have 1", search=10
+        2.0, 1e-12, 1e12, help="The equation's weight; conditions have 1", search=10
     )
 
 

@@ -39,7 +39,8 @@ LENGTHS = np.array([1, 0.5, 0.2, 0.05, 0], "float32")
 """The shares of a step that are tried, and what each does to the damping if it is the best."""
 NEXT_DAMPING = np.array([0.2, 1, 4, 10, 30], "float32")
 LABEL_POINTS = 96
-SLOW_WORK = 5e9
+SLOW_WORK = 2e9
+"""An instance takes about half a second for so many operations in its Gram matrices."""
 LEAST_DAMPING = 1e-6
 """Against the mean squared length of a row. Less would be lost in float32."""
 
@@ -47,7 +48,6 @@ LEAST_DAMPING = 1e-6
 @dataclass(frozen=True, kw_only=True)
 class ReptileSettings(TrunkSettings, PhysicsSettings):
     widths: tuple[int, ...] = like(TrunkSettings, "widths", (24, 24))
-    reach: float = like(TrunkSettings, "reach", 2.0)
     steps: int = setting(100, 0, 1e7, help="Instances to meta-train on", steps=True)
     inner_steps: int = setting(8, 1, 1e4, help="Steps on each of those, and on a new instance")
     meta_rate: float = setting(

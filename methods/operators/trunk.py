@@ -1,4 +1,4 @@
-"""Sine layers over position, all of them features, with units and first frequencies that are read off the labels."""
+"""Sine layers over position, with units and first frequencies that are read off the labels."""
 
 import math
 from dataclasses import dataclass
@@ -21,7 +21,9 @@ MOST_LABELS = 32
 
 @dataclass(frozen=True, kw_only=True)
 class TrunkSettings:
-    widths: tuple[int, ...] = setting((128, 64), 1, 1e5, help="Units in each layer over position")
+    widths: tuple[int, ...] = setting(
+        (96, 48, 48), 1, 1e5, help="Units in each layer over position"
+    )
     reach: float = setting(
         2.0,
         1e-2,

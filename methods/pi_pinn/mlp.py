@@ -19,12 +19,17 @@ from pipbench.methods.contract.tables import tuned_defaults
 from pipbench.methods.numerics.blocks import scored_values
 from pipbench.methods.numerics.body import Body, BodySettings, Features, Weights
 from pipbench.methods.numerics.memory import body_bytes
-from pipbench.methods.numerics.supervised import HoldingSettings, OptimiserSettings, error_on
+from pipbench.methods.numerics.supervised import (
+    HoldingSettings,
+    OptimiserSettings,
+    error_on,
+    mean_error,
+)
 from pipbench.methods.numerics.training import train
 from pipbench.problems.statement.equation import Equation
 from pipbench.problems.statement.symbols import Array, Points, Vector
 
-JUDGED_VALUES = 4096
+JUDGED_POINTS = 256
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,16 +75,26 @@ def train_mlp(task: Task[Any], body: Body) -> Weights:
         values = part.labels.reshape(-1, *labels.shape[1:]) / scales
         return [array.astype("float32") for array in (part.vectors, values, task.grid)]
 
-    def loss(weights: Weights, key: jax.Array, data: Any, count: int = settings.batch) -> jax.Array:
-        vectors, labels, grid = data
-        picks = jax.random.randint(key, (count,), 0, len(labels) * len(grid))
+    def values_at(weights: Weights, points: jax.Array, vectors: jax.Array) -> jax.Array:
+        hidden = body.features(weights["body"])(jnp.hstack([points, vectors]), [""])
+        return jnp.asarray(weights["head"].astype("float32") @ hidden[""])
+
+    def loss(weights: Weights, key: jax.Array, rows: Any) -> jax.Array:
+        vectors, labels, grid = rows
+        picks = jax.random.randint(key, (settings.batch,), 0, len(labels) * len(grid))
         instance, point = jnp.divmod(picks, len(grid))
-        hidden = body.features(weights["body"])(jnp.hstack([grid[point], vectors[instance]]), [""])
-        values = weights["head"].astype("float32") @ hidden[""]
+        values = values_at(weights, grid[point], vectors[instance])
         return jnp.mean((values - labels[instance, point].T) ** 2)
 
+    def error(weights: Weights, rows: Any) -> jax.Array:
+        vectors, labels, grid = rows
+        at = np.random.RandomState(0).permutation(len(grid))[:JUDGED_POINTS]
+        each = jax.vmap(lambda one: values_at(weights, grid[at], jnp.tile(one, (len(at), 1))).T)
+        misses = jnp.mean((each(vectors) - labels[:, at]) ** 2, axis=(1, 2))
+        return mean_error(misses, jnp.sqrt(jnp.mean(labels**2, axis=(1, 2))))
+
     weights = {"body": body.initial(body_key), "head": jnp.zeros((len(scales), body.size))}
-    judge = error_on(held_back, rows_of, lambda own, rows: loss(own, body_key, rows, JUDGED_VALUES))
+    judge = error_on(held_back, rows_of, error)
     weights = train(task, loss, weights, rows_of(task), batch_key, settings.descent(), judge)
     head = np.zeros((len(task.equation.unknowns), body.size))
     head[task.equation.scored_numbers] = np.asarray(weights["head"]) * scales[:, None]

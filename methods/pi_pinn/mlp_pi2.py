@@ -7,13 +7,14 @@ long time.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import jax
 
 from pipbench.methods.contract.compiled import Compiled
 from pipbench.methods.contract.kernel import Computed, Status, first_failure
 from pipbench.methods.contract.method import EVERY_KIND, Saveable, Task
+from pipbench.methods.contract.settings import like
 from pipbench.methods.contract.solver import Learned, Solver
 from pipbench.methods.contract.tables import tuned_defaults
 from pipbench.methods.numerics.body import Body, Weights
@@ -22,7 +23,6 @@ from pipbench.methods.numerics.head_kernels import ADVICE
 from pipbench.methods.numerics.labelled import SearchSettings, label_errors, search_lambdas
 from pipbench.methods.numerics.memory import body_bytes, collocation_bytes
 from pipbench.methods.pi_pinn.mlp import (
-    Mlp,
     MlpKernel,
     MlpSettings,
     MlpSolution,
@@ -39,7 +39,8 @@ SLOW_WORK = 2e9
 
 @dataclass(frozen=True, kw_only=True)
 class MlpPi2Settings(MlpSettings, SearchSettings):
-    pass
+    optimiser: Literal["soap", "adam"] = like(MlpSettings, "optimiser", "adam")
+    held_back: float = like(MlpSettings, "held_back", 0.0)
 
 
 class MlpPi2Kernel(MlpKernel):
@@ -64,7 +65,7 @@ class MlpPi2Kernel(MlpKernel):
 
 class MlpPi2(Saveable):
     Settings = MlpPi2Settings
-    tuned = tuned_defaults("mlp-pi2", over=Mlp.tuned)
+    tuned = tuned_defaults("mlp-pi2")
     handles = EVERY_KIND
 
     def learn(self, task: Task[MlpPi2Settings]) -> Learned:

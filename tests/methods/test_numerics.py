@@ -83,6 +83,17 @@ def test_qr_keeps_digits_that_the_normal_equations_lose():
     assert 1e3 * misses["qr"] < misses["cholesky"] < 1e-6
 
 
+@pytest.mark.parametrize("decades", [0, 8, 15, 30])
+def test_the_gpus_qr_is_as_accurate_as_householders_at_any_condition(decades):
+    random = np.random.RandomState(0)
+    left, right = (np.linalg.qr(random.randn(size, 40))[0] for size in (40, 200))
+    rows = left * np.logspace(0, -decades, 40) @ right.T
+    lower, orthonormal = jax.jit(ridge.cholesky_qr)(rows)
+    assert relative(lower @ orthonormal, rows) < 2e-15
+    assert relative(orthonormal @ orthonormal.T, np.eye(40)) < 1e-9
+    assert not np.triu(lower, 1).any()
+
+
 @pytest.mark.parametrize("kind", ["qr", "cholesky"])
 def test_the_adjoint_gradient_is_that_of_the_normal_equations(kind):
     random = np.random.RandomState(1)
