@@ -14,7 +14,7 @@ USEFUL_ERROR = 0.2
 """A method with more error than this is not counted as a rival to the classical solver."""
 
 
-def _against(entry: Entry, control: Entry) -> str:
+def against(entry: Entry, control: Entry) -> str:
     """The control's error, and how it stands to the entry."""
     word = "worse" if is_ahead(entry, control) else "better" if is_ahead(control, entry) else "tie"
     return f"{error_of(control)}, {word}"
@@ -31,9 +31,9 @@ def training(results: Results) -> str:
             trained, bare = results.entry(method, problem), MISSING
             if problem in ablated:
                 untrained = results.entry(method, problem, steps=0)
-                bare = _against(trained, untrained)
+                bare = against(trained, untrained)
                 helped += [f"`{method}` on `{problem}`"] * is_ahead(trained, untrained)
-            random = _against(trained, results.entry("random-features", problem))
+            random = against(trained, results.entry("random-features", problem))
             rows.append([f"{method} on {problem}", error_of(trained), bare, random])
     return (
         f"{markdown_table(rows)}\nTraining clearly improves the body only for: {listed(helped)}.\n"
@@ -51,7 +51,7 @@ def physics(results: Results) -> str:
             pil, control = (
                 results.entry(method, problem, k) for method in ("pil", "interpolation")
             )
-            cells += [error_of(pil), _against(pil, control)]
+            cells += [error_of(pil), against(pil, control)]
             close += [f"`{problem}` ({track})"] * (not is_ahead(pil, control))
         rows.append([problem, *cells, short(pil.off_grid), short(control.off_grid)])
     return f"{markdown_table(rows)}\nPhysics clearly wins everywhere but: {listed(close)}.\n"

@@ -1,6 +1,6 @@
 """The published runs on GPUs, beside the same runs on the CPU."""
 
-from bench.report.results import PAPERS, Results, short
+from bench.report.results import FRONTIER, PAPERS, Results, short
 from pipbench.core.record import Record
 from pipbench.leaderboard.render.markup import markdown_table
 from pipbench.leaderboard.render.units import MISSING, bytes_text, seconds_text
@@ -8,7 +8,9 @@ from pipbench.leaderboard.render.units import MISSING, bytes_text, seconds_text
 
 def times(results: Results) -> str:
     runs = [record for record in results.records if record.environment.gpu]
-    runs.sort(key=lambda run: (run.budget == "long", PAPERS.index(run.problem), run.method))
+    runs.sort(
+        key=lambda run: (run.budget == "long", (PAPERS + FRONTIER).index(run.problem), run.method)
+    )
     header = ["", "Card", "Error", "Training", "Compiling", "Latency", "Batched", "Card's memory"]
     rows = [[*header, "Training on the CPU", "Latency on the CPU"]]
     for run in runs:

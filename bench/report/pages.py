@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from bench.report import controls, frontier, gallery, gpu, overview, yardstick
+from bench.report import controls, frontier, gallery, gpu, operators, overview, yardstick
 from bench.report.overview import CLAIMS
 from bench.report.results import Results
 
@@ -23,6 +23,9 @@ SECTIONS: dict[str, Callable[[Results], str]] = {
     "rivals": yardstick.rivals,
     "learned": yardstick.learned,
     "references": yardstick.references,
+    "label-means": operators.against_the_mean,
+    "few-labels": operators.few_labels,
+    "operator-peers": operators.peers,
     "gpu": gpu.times,
     "gallery": gallery.outcomes,
     "failures": overview.failures,
