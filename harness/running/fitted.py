@@ -33,7 +33,9 @@ class Fitted:
             raise SolveError(f"Cannot solve {parameters}: {solved.failures[0]}.")
         return solved.values[0, ...]
 
-    def batch(self, instances: Sequence[Values], points: ArrayLike | None = None) -> Floats:
+    def batch(
+        self, instances: Sequence[Values] | Floats, points: ArrayLike | None = None
+    ) -> Floats:
         """Many instances, one to a row. One that fails gives a row of NaN."""
         return self.solve(instances, points).values
 
@@ -51,10 +53,14 @@ class Fitted:
             self.solver.setup()
             _synchronise()
 
-    def solve(self, instances: Sequence[Values], points: ArrayLike | None = None) -> Solved:
+    def solve(
+        self, instances: Sequence[Values] | Floats, points: ArrayLike | None = None
+    ) -> Solved:
         """As `batch`, with the cause of each failure."""
         if isinstance(instances, dict):
-            raise InputError("A batch is a list of instances, each a dict of parameters.")
+            raise InputError(
+                "A batch is a list of instances, each a dict of parameters, or an array of rows."
+            )
         domain, vectors = self.equation.domain, self.equation.space.pack(instances)
         at = None if points is None else domain.checked(points)
         shape = (len(vectors), len(domain.grid if at is None else at), *self.equation.value_shape)

@@ -102,7 +102,7 @@ def _distribution(
         return None
     is_logarithmic = low > 0 and high >= LEAST_RATIO_FOR_LOGARITHMS * low
     if isinstance(default, int):
-        return IntDistribution(low, high, log=is_logarithmic)
+        return IntDistribution(int(low), int(high), log=is_logarithmic)
     return FloatDistribution(low, high, log=is_logarithmic)
 
 

@@ -74,7 +74,8 @@ def validation_error(solver: Fitted, one_in: int = 1) -> float:
     """As a run with `--split validation` scores it."""
     problem, labeller = solver.plan.problem, solver.plan.references.labeller
     vectors = problem.instances("validation")[: solver.coverage]
-    count, total, causes = max(1, len(vectors) // one_in), 0.0, []
+    count, total = max(1, len(vectors) // one_in), 0.0
+    causes: list[str] = []
     for rows, labels in labeller.blocks("validation", count):
         solved = solver.solve(vectors[rows])
         ours, theirs = (values[:, problem.scored_points] for values in (solved.values, labels.grid))

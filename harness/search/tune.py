@@ -56,7 +56,7 @@ def tune(
 
     def plan_for(values: Mapping[str, Any]) -> Plan:
         plan = make_plan(base.method, base.problem, settings=fixed | dict(values), **request)
-        specs = {"method_spec": base.method_spec, "problem_spec": base.problem_spec}
+        specs: dict[str, Any] = {"method_spec": base.method_spec, "problem_spec": base.problem_spec}
         return replace(plan, references=base.references, **specs)
 
     def attempt(values: Any, is_hopeless: Callable[[float], bool], is_default: bool) -> Outcome:

@@ -47,7 +47,7 @@ def scale_by_soap() -> optax.GradientTransformation:
                 own = own._replace(second=second, bases=bases)
             step, moments[number] = _adam_step(own, gradient, count)
             steps.append(step)
-        return structure.unflatten(steps), (count, moments)
+        return jax.tree.unflatten(structure, steps), (count, moments)
 
     return optax.GradientTransformation(init, update)
 

@@ -16,6 +16,9 @@ from pipbench.methods.contract.method import Task
 from pipbench.methods.contract.settings import setting
 
 REPORTS = 100
+CLEAR_GAIN = 0.95
+"""The start is kept unless the judge's error falls to this share. The best of a hundred looks at a
+few labels would beat it by luck."""
 ADVICE = "lower `learning_rate`"
 
 
@@ -72,7 +75,7 @@ def train(
 
     state, data = jax.jit(optimiser.init)(weights), jax.device_put(data)
     marks = sorted({1, *np.linspace(0, settings.steps, REPORTS + 1).astype(int).tolist()})
-    losses, best, least = [], weights, judge(weights) if judge else np.inf
+    losses, best, least = [], weights, CLEAR_GAIN * judge(weights) if judge else np.inf
     for start, stop in progress(pairwise(marks), "Training", len(marks) - 1):
         weights, state, total = advance(weights, state, data, start, stop)
         losses.append(float(total) / (stop - start))

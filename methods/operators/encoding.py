@@ -19,7 +19,7 @@ def told_parameters(equation: Equation) -> Annotated[Any, "told"]:
     A vector of amplitudes and phases says nothing that its function does not say better.
     """
     space = equation.space
-    places = space.unpack(np.arange(space.size))
+    places = space.unpack(np.arange(space.size, dtype=float))
     vectors = [place for place in places.values() if np.ndim(place)]
     if not (vectors and equation.input_functions):
         return np.arange(space.size)

@@ -114,7 +114,7 @@ class FnoKernel(Kernel[Learned]):
     def field(self, functions: jax.Array, parameters: jax.Array) -> Field:
         places = (*self.lattice.shape, len(parameters))
         landmarks = self.lattice.landmarks().astype("float32")[..., None, :]
-        parts = [jnp.moveaxis(functions, 0, -2), parameters, landmarks]
+        parts: list[Any] = [jnp.moveaxis(functions, 0, -2), parameters, landmarks]
         return jnp.concatenate([jnp.broadcast_to(p, (*places, p.shape[-1])) for p in parts], -1)
 
     def answers(

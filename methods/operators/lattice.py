@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import jax
 import jax.numpy as jnp
@@ -44,7 +44,7 @@ class Lattice:
     def landmarks(self) -> Annotated[Floats, "*shape channels"]:
         """Where each node is, smoothly on a periodic axis, and whether it lies in the region."""
         places = np.meshgrid(*(np.linspace(-1, 1, count) for count in self.shape), indexing="ij")
-        channels = []
+        channels: list[Any] = []
         for place, is_periodic in zip(places, self.is_periodic, strict=True):
             channels += [np.cos(np.pi * place), np.sin(np.pi * place)] if is_periodic else [place]
         if region := self.equation.domain.region:

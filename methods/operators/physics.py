@@ -88,7 +88,7 @@ class PhysicsLoss:
         return jnp.concatenate([own.ravel() for own in rows]).astype("float32")
 
 
-def _rows(array: Floats, numbers: Any) -> jax.Array:
+def _rows(array: Floats, numbers: Any) -> Any:
     return jnp.asarray(array)[numbers % max(len(array), 1)]
 
 

@@ -89,8 +89,9 @@ def train_mlp(task: Task[Any], body: Body) -> Weights:
     def error(weights: Weights, rows: Any) -> jax.Array:
         vectors, labels, grid = rows
         at = np.random.RandomState(0).permutation(len(grid))[:JUDGED_POINTS]
-        each = jax.vmap(lambda one: values_at(weights, grid[at], jnp.tile(one, (len(at), 1))).T)
-        misses = jnp.mean((each(vectors) - labels[:, at]) ** 2, axis=(1, 2))
+        points, each = jnp.tile(grid[at], (len(labels), 1)), jnp.repeat(vectors, len(at), axis=0)
+        values = values_at(weights, points, each).T.reshape(len(labels), len(at), -1)
+        misses = jnp.mean((values - labels[:, at]) ** 2, axis=(1, 2))
         return mean_error(misses, jnp.sqrt(jnp.mean(labels**2, axis=(1, 2))))
 
     weights = {"body": body.initial(body_key), "head": jnp.zeros((len(scales), body.size))}

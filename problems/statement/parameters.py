@@ -70,8 +70,9 @@ class ParameterSpace:
 
     def pack(self, instances: Sequence[Values] | Floats) -> Floats:
         """Checked instances as rows, which they may be already. A value may be out of range."""
-        if isinstance(instances, np.ndarray | jax.Array) and instances.dtype != object:
-            return self._checked_rows(np.asarray(instances))
+        if isinstance(instances, np.ndarray | jax.Array):
+            given = np.asarray(instances)
+            return self.pack(list(given)) if given.dtype == object else self._checked_rows(given)
         if (rows := self._plain_rows(instances)) is not None:
             return rows
         numbers: list[float] = []

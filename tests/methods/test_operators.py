@@ -131,6 +131,7 @@ def test_training_gives_the_weights_that_the_judge_found_best():
     arguments = (task, lambda w, *_: (w - 3) ** 2, jnp.zeros(()), None, task.key)
     assert train(*arguments) == pytest.approx(3, abs=0.01)
     assert train(*arguments, judge=lambda w: abs(w - 1)) == pytest.approx(1, abs=0.2)
+    assert train(*arguments, judge=lambda w: 1 - w / 100) == 0
 
 
 @pytest.mark.parametrize(
