@@ -48,9 +48,11 @@ def search_space(
     return space
 
 
-def as_settings(point: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
-    """With three digits, so that a table is easy to read and is exactly what was tried."""
-    return {name: _like(defaults[name], value) for name, value in point.items()}
+def as_settings(
+    space: Space, point: Mapping[str, Any], defaults: Mapping[str, Any]
+) -> dict[str, Any]:
+    """With few digits, so that a table is easy to read and is exactly what was tried."""
+    return {name: _like(defaults[name], _short(point[name], space[name])) for name in space}
 
 
 def nearest_point(space: Space, settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -62,18 +64,30 @@ def nearest_point(space: Space, settings: Mapping[str, Any]) -> dict[str, Any]:
     return {name: nearest(distribution, settings[name]) for name, distribution in space.items()}
 
 
+def _short(value: Any, distribution: BaseDistribution) -> Any:
+    """To three digits, or more in a range that is narrow for its values."""
+    if not isinstance(distribution, FloatDistribution):
+        return value
+    low, high = distribution.low, distribution.high
+    digits = 3 + math.ceil(math.log10(max(1.0, abs(value) / (high - low))))
+    return min(max(float(f"{value:.{digits}g}"), low), high)
+
+
 def _like(default: Any, value: Any) -> Any:
-    if isinstance(default, tuple):
-        largest = _largest(default)
-        shares = [entry / largest if largest else 1 for entry in default]
-        if isinstance(largest, int):
-            return tuple(math.ceil(share * value - 1e-9) for share in shares)
-        return tuple(_like(largest, share * value) for share in shares)
-    return float(f"{value:.3g}") if isinstance(default, float) else value
+    """For a tuple, the default scaled so that its largest entry is `value`."""
+    if not isinstance(default, tuple):
+        return value
+    largest = _largest(default)
+    scaled = [value * entry / largest if largest else value for entry in default]
+    if isinstance(largest, int):
+        return tuple(math.ceil(entry - 1e-9) for entry in scaled)
+    return tuple(float(f"{entry:.6g}") for entry in scaled)
 
 
 def _largest(value: Any) -> Any:
-    return max(value, key=abs) if isinstance(value, tuple) else value
+    if not isinstance(value, tuple):
+        return value
+    return value[0] if isinstance(value[0], str) else max(value, key=abs)
 
 
 def _parsed(kind: type, text: str) -> tuple[str, tuple[Any, Any] | None]:

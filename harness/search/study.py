@@ -79,7 +79,9 @@ class Study:
         if is_first:
             study.enqueue_trial(nearest_point(self.space, self.defaults))
         live = study.ask(self.space)
-        settings = self.defaults if is_first else as_settings(live.params, self.defaults)
+        settings = (
+            self.defaults if is_first else as_settings(self.space, live.params, self.defaults)
+        )
 
         def is_hopeless(error: float) -> bool:
             live.report(_digits(error), 0)

@@ -33,21 +33,24 @@ def tried(
 ) -> Outcome:
     """`limit` is on the seconds of training. A fault of the method costs this trial alone."""
     try:
-        return _tried(plan_for(), is_hopeless, limit)
+        return _tried(plan_for, is_hopeless, limit)
     except (Exception, SystemExit) as error:
         return Outcome("failed", reason=without_secrets(describe(error))[:500])
     finally:
         jax.clear_caches()  # No other trial can use these programs.
 
 
-def _tried(plan: Plan, is_hopeless: Callable[[float], bool], limit: float) -> Outcome:
+def _tried(
+    plan_for: Callable[[], Plan], is_hopeless: Callable[[float], bool], limit: float
+) -> Outcome:
+    plan = plan_for()
     fewer = _fewer_steps(plan.settings)
     solver, seconds = _trained(replace(plan, settings=replace(plan.settings, **fewer)))
     error = validation_error(solver, QUICK_LOOK)
     if is_hopeless(error):
         return Outcome("pruned", error)
     if fewer and seconds <= limit:
-        solver, seconds = _trained(plan)
+        solver, seconds = _trained(plan_for())
     if seconds > limit:
         return Outcome("too slow", error, f"It trains for over {limit:.0f} s.")
     return Outcome("complete", validation_error(solver))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -55,9 +56,9 @@ def tune(
     check_table(path := Path(output or f"{base.method.name}.toml").expanduser())
 
     def plan_for(values: Mapping[str, Any]) -> Plan:
-        plan = make_plan(base.method, base.problem, settings=fixed | dict(values), **request)
-        specs: dict[str, Any] = {"method_spec": base.method_spec, "problem_spec": base.problem_spec}
-        return replace(plan, references=base.references, **specs)
+        """Each has a method of its own, since one may keep what it learns on itself."""
+        plan = make_plan(deepcopy(method), base.problem, settings=fixed | dict(values), **request)
+        return replace(plan, references=base.references, problem_spec=base.problem_spec)
 
     def attempt(values: Any, is_hopeless: Callable[[float], bool], is_default: bool) -> Outcome:
         limit = math.inf if is_default else base.problem.training_limit

@@ -47,12 +47,14 @@ class AutomaticSettings(BodySettings, HeadSettings):
         0,
         1e6,
         help="Units in each hidden layer; it, `spread` or `points` turns off the automatic head",
+        search=2,
     )
     spread: tuple[float, ...] = setting(
         (0.0,),
         0,
         1e3,
         help="First-layer weights start on +-spread (a quarter beyond two axes); one, or per axis",
+        search=4,
     )
     windows: int = setting(0, 0, MOST_WINDOWS, help="The automatic head's time windows; 0 picks")
     effort: float = setting(

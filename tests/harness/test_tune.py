@@ -135,9 +135,24 @@ class Mean(Method):
     @dataclass(frozen=True)
     class Settings:
         share: float = 0.5
+        steps: int = setting(8, 1, 99, steps=True)
 
     def fit(self, task):
         return lambda p, points: task.settings.share * task.labels.mean(axis=0)
+
+
+@pytest.mark.parametrize("given", [lambda kind: kind, lambda kind: kind()], ids=["class", "object"])
+def test_no_training_carries_over_from_one_trial_to_the_next(given):
+    class Keeping(Mean):
+        def __init__(self):
+            self.trained = []
+
+        def fit(self, task):
+            self.trained.append(task)
+            assert len(self.trained) == 1
+            return super().fit(task)
+
+    assert {t["status"] for t in tune(given(Keeping), MIXED, trials=2)["trials"]} == {"complete"}
 
 
 def test_a_search_never_solves_an_instance_of_either_test_set():
@@ -173,10 +188,10 @@ def test_the_space_follows_the_declared_types_and_ranges():
     assert list(space) == ["widths", "shift", "rate", "kind"]
     ranges = [(each.low, each.high, each.log) for each in list(space.values())[:3]]
     assert ranges == [(1, 64, True), (-1, 1, False), (0.01, 1, True)]
-    assert as_settings({"widths": 32, "rate": 0.123456}, defaults) == {
-        "widths": (32, 16),
-        "rate": 0.123,
-    }
+    point = {"widths": 32, "shift": 0.0, "rate": 0.123456, "kind": "b"}
+    assert as_settings(space, point, defaults) == point | {"widths": (32, 16), "rate": 0.123}
+    narrow = search_space(Plain, defaults, [], ["rate=1.001:1.002"])
+    assert as_settings(narrow, {"rate": 1.0012345}, defaults)["rate"] == pytest.approx(1.001234)
 
 
 @pytest.mark.parametrize("name", sorted({*METHODS.built_in} - {"classical", "interpolation"}))
