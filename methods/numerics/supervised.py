@@ -65,9 +65,10 @@ def first_guess(labels: Annotated[Floats, "labels values"]) -> Annotated[Floats,
     return np.asarray(np.clip(share, 0, 1) * total / len(labels))
 
 
-def mean_error(squared_misses: jax.Array, sizes: jax.Array) -> jax.Array:
-    """The benchmark's own score, with a gradient even where a miss is zero."""
-    return jnp.mean(jnp.sqrt(squared_misses / sizes**2 + 1e-14))
+def mean_error(misses: Annotated[jax.Array, "labels ..."], sizes: jax.Array) -> jax.Array:
+    """The benchmark's own score, from the labels' lengths, with a gradient even at zero."""
+    shares = misses.reshape(len(misses), -1) / sizes[:, None]
+    return jnp.mean(jnp.sqrt(jnp.sum(shares**2, axis=1) + 1e-14))
 
 
 def picks(key: jax.Array, total: int, count: int) -> Any:

@@ -41,7 +41,7 @@ class NetworkSettings(OptimiserSettings, BranchSettings, TrunkSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class DeepOnetSettings(NetworkSettings, HoldingSettings):
-    steps: int = like(OptimiserSettings, "steps", 8000)
+    steps: int = setting(8000, 0, 1e8, help="The most steps of training", steps=True)
     learning_rate: float = like(OptimiserSettings, "learning_rate", 3e-3)
     weight_decay: float = like(OptimiserSettings, "weight_decay", 0.3)
     epochs: int = setting(2000, 1, 1e8, help="The most passes over the labels", steps=True)
@@ -136,7 +136,7 @@ class NetworkKernel(Kernel[Learned]):
             jnp.arange(labels.shape[1])[None, points],
         )
         misses = jnp.einsum("bsf,fp->bps", amounts, table) - labels[numbers]
-        return supervised.mean_error(jnp.mean(misses**2, axis=(1, 2)), sizes[chosen])
+        return supervised.mean_error(misses, math.sqrt(misses[0].size) * sizes[chosen])
 
     def sampled_error(
         self, weights: Weights, key: jax.Array, rows: Any, settings: Any
@@ -175,7 +175,7 @@ def with_pod_trunk(task: Task[DeepOnetSettings], held_back: Task[Any]) -> Learne
     def error(weights: Weights, rows: Any) -> jax.Array:
         features, amounts, beyond, sizes = rows
         misses = branch.amounts(weights, features) - amounts
-        return supervised.mean_error(jnp.sum(misses**2, axis=1) + beyond**2, sizes)
+        return supervised.mean_error(jnp.hstack([misses, beyond[:, None]]), sizes)
 
     def loss(weights: Weights, key: jax.Array, rows: Any) -> jax.Array:
         chosen = supervised.picks(key, len(task.labels), settings.batch)

@@ -37,7 +37,7 @@ SAMPLES = 32
 
 @dataclass(frozen=True, kw_only=True)
 class FnoSettings(OptimiserSettings, HoldingSettings):
-    steps: int = like(OptimiserSettings, "steps", 9000)
+    steps: int = setting(9000, 0, 1e8, help="The most steps of training", steps=True)
     learning_rate: float = like(OptimiserSettings, "learning_rate", 1e-2)
     weight_decay: float = like(OptimiserSettings, "weight_decay", 0.1)
     epochs: int = setting(300, 1, 1e8, help="The most passes over the labels", steps=True)
@@ -102,9 +102,10 @@ class FnoKernel(Kernel[Learned]):
         return solution
 
     def inputs(self, sizes: Learned, vectors: Array) -> tuple[jax.Array, jax.Array]:
-        """The functions on the lattice, and the parameters, each of about unit size."""
+        """The functions on the lattice, zero outside a region, and the parameters, all scaled."""
         functions = encoding.stacked_functions(self.equation, vectors, self.lattice.points)
         functions = (functions - sizes["centres"][None, None]) / sizes["spreads"][None, None]
+        functions = jnp.where(self.lattice.is_inside[None, :, None], functions, 0.0)
         channels = self.lattice.layers * functions.shape[-1]
         return (
             functions.reshape(len(vectors), *self.lattice.shape, channels).astype("float32"),
@@ -169,7 +170,7 @@ class Fno(Saveable):
         def error(weights: Weights, rows: Any) -> jax.Array:
             labels, lengths, inputs = rows
             misses = kernel.answers(sizes, weights, inputs) - labels
-            return supervised.mean_error(jnp.sum(misses**2, axis=1), lengths)
+            return supervised.mean_error(misses, lengths)
 
         def loss(weights: Weights, key: jax.Array, rows: Any) -> jax.Array:
             chosen = supervised.picks(key, count, batch)

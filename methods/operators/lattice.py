@@ -18,7 +18,7 @@ PADDING = 0.25
 """Of an axis that is not periodic, so that its two ends do not meet."""
 FEWEST_NODES = 16
 MOST_NODES = 4096
-MODES = {1: 16, 2: 5, 3: 4}
+MODES = {1: 16, 2: 5, 3: 3}
 """By the number of axes, for a periodic one."""
 LABEL_MISS, INPUT_MISS = 1e-3, 1e-2
 
@@ -30,6 +30,7 @@ class Lattice:
         self.equation, self.counts = equation, tuple(map(int, counts))
         pairs = list(zip(equation.axes, self.counts, strict=True))
         self.points = tensor_points([np.linspace(a.low, a.high, count) for a, count in pairs])
+        self.is_inside = equation.domain.contains(self.points)
         self.splines = [_spline(axis.size, count).astype("float32") for axis, count in pairs]
         self.shape = self.counts[: transformed_axes(equation)]
         self.layers = math.prod(self.counts[len(self.shape) :])

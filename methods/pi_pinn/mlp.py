@@ -91,8 +91,8 @@ def train_mlp(task: Task[Any], body: Body) -> Weights:
         at = np.random.RandomState(0).permutation(len(grid))[:JUDGED_POINTS]
         points, each = jnp.tile(grid[at], (len(labels), 1)), jnp.repeat(vectors, len(at), axis=0)
         values = values_at(weights, points, each).T.reshape(len(labels), len(at), -1)
-        misses = jnp.mean((values - labels[:, at]) ** 2, axis=(1, 2))
-        return mean_error(misses, jnp.sqrt(jnp.mean(labels**2, axis=(1, 2))))
+        lengths = jnp.sqrt(values[0].size * jnp.mean(labels**2, axis=(1, 2)))
+        return mean_error(values - labels[:, at], lengths)
 
     weights = {"body": body.initial(body_key), "head": jnp.zeros((len(scales), body.size))}
     judge = error_on(held_back, rows_of, error)

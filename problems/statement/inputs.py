@@ -48,9 +48,9 @@ def _probed(equation: "Equation", functions: dict[str, InputFunction]) -> dict[s
     def one(vector: Vector) -> dict[str, jax.Array]:
         return {name: _finite(function)(points, vector) for name, function in functions.items()}
 
-    # The first caller may be inside a trace, and these values are needed now.
-    with on_cpu(), jax.core.eval_context():
-        return dict(jax.device_get(jax.jit(jax.vmap(one))(equation.space.sample(PROBES, 0))))
+    vectors = equation.space.sample(PROBES, 0)
+    with on_cpu():  # Compiled ahead, since the first caller may be inside a trace.
+        return dict(jax.device_get(jax.jit(jax.vmap(one)).lower(vectors).compile()(vectors)))
 
 
 def _are_same(first: Floats, second: Floats) -> bool:

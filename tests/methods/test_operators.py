@@ -9,7 +9,7 @@ import optax
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from stated import KINDS, MIXED, RING, SPIRAL, saddle
+from stated import KINDS, MIXED, RING, SPIRAL, posed, saddle
 from support import instances, mean_error, relative
 
 from pipbench.harness import fit, load
@@ -25,7 +25,7 @@ from pipbench.methods.operators.lattice import Lattice, enough_nodes
 from pipbench.methods.operators.physics import PhysicsLoss, PhysicsSettings
 from pipbench.methods.operators.spectral import Circle, Transform
 from pipbench.methods.operators.trunk import units_of
-from pipbench.problems import get_problem
+from pipbench.problems import Value, get_problem
 
 OPERATORS = ("deeponet", "pi-deeponet", "fno", "reptile")
 
@@ -197,6 +197,21 @@ def test_each_learns_a_closed_form_on_and_off_the_grid_and_can_be_saved(
     assert relative(solver(some[2]), solver.batch(some)[2]) < allowed / 2
     solver.save("solver.zip")
     assert np.array_equal(load("solver.zip", problem=problem)(some[0]), solver(some[0]))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", OPERATORS)
+def test_the_units_of_the_unknown_do_not_matter(method):
+    def error(unit):
+        problem = posed(
+            lambda at, p: unit * np.sin(p.a * at.x),
+            linear=lambda u, at, p: u.x,
+            source=lambda at, p: unit * p.a * jnp.cos(p.a * at.x),
+            conditions=[Value("x", "low")],
+        )
+        return mean_error(fit(method, problem, budget="smoke"), problem)
+
+    assert error(2.0**80) == pytest.approx(error(1.0), rel=0.2)
 
 
 @pytest.mark.slow

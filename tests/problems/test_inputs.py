@@ -35,7 +35,7 @@ def test_sources_and_targets_match_their_closed_forms_and_give_away_no_solution(
     problem = get_problem("helmholtz")
     vectors, (x, y) = problem.instances("pool")[:3], problem.grid.T
     a, b = np.pi * vectors.T[..., None]
-    equation = problem.equation.for_methods()
+    equation = problem.equation.for_methods()  # Its inputs are first asked for under a trace.
     with jax.enable_x64(True):
         traced = jax.device_get(jax.jit(equation.inputs_at)(vectors))
     view = NumpyView(equation)
