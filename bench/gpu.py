@@ -17,7 +17,7 @@ import jax
 import typer
 
 from pipbench.core.codec import to_json
-from pipbench.core.identity import request_of
+from pipbench.core.identity import have_same_settings, request_of
 from pipbench.core.record import Record
 from pipbench.core.result_file import read_result
 from pipbench.harness.sweep import driver
@@ -34,7 +34,7 @@ FACTOR, FLOOR = 3.0, 1e-10
 
 def verdict(record: Record, on_cpu: Record | None) -> tuple[bool, str]:
     """Whether a run is like the CPU's, and a few words on that."""
-    if on_cpu is None or on_cpu.settings != record.settings:
+    if on_cpu is None or not have_same_settings(record, on_cpu):
         return record.status != "failed", record.reason or "no CPU run to check it against"
     if record.error.mean is None or on_cpu.error.mean is None:
         return record.status == on_cpu.status, record.reason or f"{on_cpu.status} on the CPU"
@@ -43,9 +43,11 @@ def verdict(record: Record, on_cpu: Record | None) -> tuple[bool, str]:
 
 
 def runs_until(deadline: float, jobs: Sequence[driver.Job], device: str) -> Iterator[Record]:
-    """A run that the deadline cuts short is dropped: it says nothing of the method."""
+    """A run that the deadline cuts short is dropped: it says nothing of the method.
+
+    References that are not in the cache are computed inside a run, and so within the deadline.
+    """
     for job in jobs:
-        driver.warm_references([job])
         if (left := deadline - time.monotonic()) < LEAST_SECONDS:
             return
         order = driver.order_for(job, device)

@@ -66,6 +66,11 @@ def revision_of(record: Record) -> tuple[str | None, str]:
     return record.code, json.dumps(record.settings, sort_keys=True)
 
 
+def have_same_settings(one: Record, other: Record) -> bool:
+    """Of those that both have, since a method may gain or lose a setting."""
+    return one.settings | other.settings == other.settings | one.settings
+
+
 def source_text(spec: str) -> str:
     """`file.py:Name` in one spelling, and with nothing of the machine's folders."""
     return without_paths(os.path.normpath(spec))[-200:]

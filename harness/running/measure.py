@@ -105,6 +105,7 @@ def _attempt(plan: Plan, task: Task[Any], record: Record) -> Result:
 
 def _train_and_answer(plan: Plan, task: Task[Any]) -> tuple[Answers, Seconds]:
     labelled = task.vectors.copy()
+    jax.device_put(0.0, plan.device).block_until_ready()  # Starting a GPU is not the method's work.
     jax.clear_caches()  # The compile time must not depend on what this process ran before.
     with stopwatch() as watch:
         start = time.perf_counter() - plan.preparation_seconds

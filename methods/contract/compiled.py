@@ -23,6 +23,8 @@ MOST_OFF_THE_GRID = 256
 MOST_ON_A_GPU, SHARE_OF_MEMORY = 2**14, 1 / 8
 COPIES_OF_AN_ANSWER = 16
 """The least working memory that an instance is taken to need on a GPU."""
+LEAST_PINNED_BYTES = 2**20
+"""A large answer leaves a GPU many times faster through pinned memory, and a small one slower."""
 LEAST_TO_SPREAD = 16
 POINTS_AT_ONCE = 4096
 MOST_CONSTANT_BYTES = 2e6
@@ -108,9 +110,8 @@ class Compiled(Solver):
         self, solve: Callable[[Floats], Any], vectors: Floats, points: Floats | None
     ) -> list[Any]:
         values, notes, solution = solve(vectors)
-        if self._is_remote:  # The copies then overlap, and the host waits only once.
-            for array in notes if points is not None else [values, *notes]:
-                array.copy_to_host_async()
+        if self._is_remote and points is None:
+            values, *notes = on_their_way_to_the_host([values, *notes])
         if points is not None:
             # Few sizes of block are ever compiled, however many lengths of input there are.
             size = min(POINTS_AT_ONCE, max(64, 1 << (len(points) - 1).bit_length()))
@@ -127,6 +128,15 @@ def instances_at_once(kernel: Kernel[Any], device: Any) -> int:
         each = max(kernel.bytes_per_instance, COPIES_OF_AN_ANSWER * answer)
         room = min(MOST_ON_A_GPU, SHARE_OF_MEMORY * device.memory_stats()["bytes_limit"] / each)
     return int(room) if room >= 8 else 1
+
+
+def on_their_way_to_the_host(arrays: list[jax.Array]) -> list[jax.Array]:
+    """Starts every copy, so that the host waits only once."""
+    if arrays[0].nbytes >= LEAST_PINNED_BYTES:
+        return list(jax.device_put(arrays, arrays[0].sharding.with_memory_kind("pinned_host")))
+    for array in arrays:
+        array.copy_to_host_async()
+    return arrays
 
 
 @cache

@@ -1,7 +1,8 @@
 """Spreads references over the CPU's cores.
 
 Threads serve a reference that spends its time outside Python. One that SciPy steps through in
-Python needs processes, and `python -m pipbench.problems.references.workers NAME` is such a helper.
+Python, or that calls LAPACK, needs processes. Each of those helpers is
+`python -m pipbench.problems.references.workers NAME`.
 """
 
 import os
@@ -59,7 +60,7 @@ def _helper(name: str, idle: SimpleQueue[Solve]) -> Iterator[None]:
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        env=os.environ | {"JAX_PLATFORMS": "cpu"},
+        env=os.environ | {"JAX_PLATFORMS": "cpu", "OPENBLAS_NUM_THREADS": "1"},
     )
     orders, replies = process.stdin, process.stdout
     assert orders

@@ -10,7 +10,7 @@ import pytest
 from support import FRONTIER, PAPERS, cli, cli_json, made_up, rewrite
 
 from bench import publish
-from pipbench.core.identity import request_of
+from pipbench.core.identity import have_same_settings, request_of
 from pipbench.core.result_file import Result, read_result, write_result
 from pipbench.harness.running.measure import measure
 from pipbench.harness.running.plan import make_plan
@@ -36,13 +36,12 @@ def score(error, *options):
 def test_every_run_of_the_suites_is_published_with_todays_settings_in_under_12_mb(records):
     """But for slow runs on the frontier, which its tables show as not run."""
     jobs = publish.wanted_jobs()
-    wanted = {request_of(job.record): job.record.settings for job in jobs}
-    found = {request_of(r): r.settings for r in records if not r.environment.gpu}
+    wanted = {request_of(job.record): job.record for job in jobs}
+    found = {request_of(r): r for r in records if not r.environment.gpu}
     assert found.keys() <= wanted.keys()
     missing = [job.record for job in jobs if request_of(job.record) not in found]
     assert all(run.problem in FRONTIER and run.method != "classical" for run in missing)
-    for request, settings in found.items():  # A method may have gained or lost a setting since.
-        assert settings | wanted[request] == wanted[request] | settings
+    assert all(have_same_settings(record, wanted[request]) for request, record in found.items())
     assert sum(path.stat().st_size for path in published.FOLDER.iterdir()) < 12e6
     for record in (record for record in records if record.instances):
         assert re.fullmatch("[0-9a-f]{40}", record.environment.commit)
