@@ -55,7 +55,7 @@ def task_arrays(problem: Problem, k: int, seed: int, noise: float) -> dict[str, 
     for part, vectors in parts.items():
         instances = [space.unpack(vector) for vector in vectors]
         arrays |= {f"{part}_{name}": column for name, column in space.columns(vectors).items()}
-        arrays |= {f"input_{name}_{part}": rows for name, rows in view.inputs(instances).items()}
+        arrays |= {f"input_{name}_{part}": rows for name, rows in view.inputs(vectors).items()}
         # One instance more gives the shapes, even with no labels.
         instances.append(space.unpack(space.high))
         arrays[f"source_{part}"] = np.array([view.source(p, grid).T for p in instances])[:-1]

@@ -12,6 +12,7 @@ import optax
 from pipbench.methods.contract.method import Task
 from pipbench.methods.contract.settings import setting
 from pipbench.methods.numerics.soap import scale_by_soap
+from pipbench.methods.numerics.stopping import Judge
 from pipbench.methods.numerics.training import TrainingSettings, rate_schedule, scale_by_adam
 from pipbench.problems.statement.symbols import Floats
 
@@ -65,10 +66,10 @@ def first_guess(labels: Annotated[Floats, "labels values"]) -> Annotated[Floats,
     return np.asarray(np.clip(share, 0, 1) * total / len(labels))
 
 
-def mean_error(misses: Annotated[jax.Array, "labels ..."], sizes: jax.Array) -> jax.Array:
-    """The benchmark's own score, from the labels' lengths, with a gradient even at zero."""
-    shares = misses.reshape(len(misses), -1) / sizes[:, None]
-    return jnp.mean(jnp.sqrt(jnp.sum(shares**2, axis=1) + 1e-14))
+def relative_misses(misses: Annotated[jax.Array, "labels ..."], lengths: jax.Array) -> jax.Array:
+    """Each label's relative error, as the benchmark scores it, with a gradient even at zero."""
+    shares = misses.reshape(len(misses), -1) / lengths[:, None]
+    return jnp.sqrt(jnp.sum(shares**2, axis=1) + 1e-14)
 
 
 def picks(key: jax.Array, total: int, count: int) -> Any:
@@ -80,13 +81,13 @@ def in_float32(tree: Any) -> Any:
     return jax.tree.map(lambda array: np.asarray(array, np.float32), tree)
 
 
-def error_on(
+def judge_on(
     held_back: Task[Any],
     rows_of: Callable[[Task[Any]], Any],
-    error: Callable[[Any, Any], jax.Array],
-) -> Callable[[Any], float] | None:
-    """A judge for `train`: `error(weights, rows_of(held_back))`, unless there is no such label."""
+    errors: Callable[[Any, Any], jax.Array],
+) -> Judge | None:
+    """`errors(weights, rows_of(held_back))`, unless there is no such label."""
     if not len(held_back.labels):
         return None
-    compiled, rows = jax.jit(error), jax.device_put(rows_of(held_back))
-    return lambda weights: float(compiled(weights, rows))
+    compiled, rows = jax.jit(errors), jax.device_put(rows_of(held_back))
+    return lambda weights: np.asarray(compiled(weights, rows), float)

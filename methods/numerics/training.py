@@ -14,11 +14,9 @@ from pipbench.core.errors import SolveError
 from pipbench.core.progress import progress
 from pipbench.methods.contract.method import Task
 from pipbench.methods.contract.settings import setting
+from pipbench.methods.numerics.stopping import EarlyStopping, Judge
 
 REPORTS = 100
-CLEAR_GAIN = 0.95
-"""The start is kept unless the judge's error falls to this share. The best of a hundred looks at a
-few labels would beat it by luck."""
 ADVICE = "lower `learning_rate`"
 
 
@@ -48,11 +46,11 @@ def train(
     data: Any,
     key: jax.Array,
     descent: optax.GradientTransformation | None = None,
-    judge: Callable[[Any], float] | None = None,
+    judge: Judge | None = None,
 ) -> Any:
     """Minimises `loss(weights, key, data)`, and keeps the curve in the task.
 
-    With a `judge`, such as the error on other labels, it gives the weights that this finds best.
+    With a `judge`, it may give earlier weights than the last.
     """
     settings: TrainingSettings = task.settings
     if settings.steps == 0:
@@ -75,17 +73,17 @@ def train(
 
     state, data = jax.jit(optimiser.init)(weights), jax.device_put(data)
     marks = sorted({1, *np.linspace(0, settings.steps, REPORTS + 1).astype(int).tolist()})
-    losses, best, least = [], weights, CLEAR_GAIN * judge(weights) if judge else np.inf
+    losses, stopping = [], EarlyStopping(judge, weights) if judge else None
     for start, stop in progress(pairwise(marks), "Training", len(marks) - 1):
         weights, state, total = advance(weights, state, data, start, stop)
         losses.append(float(total) / (stop - start))
         task.curve.append((stop, losses[-1]))
         if not np.isfinite(losses[-1]):
             raise SolveError(f"Training diverged: the loss is not finite by step {stop}; {ADVICE}.")
-        if judge and (error := judge(weights)) < least:
-            best, least = weights, error
+        if stopping:
+            stopping.look_at(weights)
     if min(losses[-3:]) > max(100 * losses[0], 1e-3):
         raise SolveError(
             f"Training diverged: the loss rose from {losses[0]:.2g} to {losses[-1]:.2g}; {ADVICE}."
         )
-    return best if judge else weights
+    return stopping.chosen() if stopping else weights

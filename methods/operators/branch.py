@@ -1,6 +1,7 @@
 """A DeepONet's branch (Lu et al., arXiv:1910.03193): from an instance to the trunk's amounts."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, NamedTuple
 
 import flax.linen as nn
@@ -60,6 +61,9 @@ class Sensors(NamedTuple):
             readings = (values.reshape(len(vectors), -1) - self.centre[None]).astype("float32")
             parts.append(readings @ self.components.astype("float32"))
         return jnp.hstack(parts).astype("float32")
+
+    def read_many(self, equation: Equation, vectors: Floats) -> jax.Array:
+        return jnp.asarray(encoding.in_blocks(partial(self.read, equation), vectors))
 
 
 class Branch(nn.Module):

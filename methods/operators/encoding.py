@@ -1,5 +1,7 @@
 """What an operator network is told of an instance: its input functions, and its parameters."""
 
+import math
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import jax
@@ -9,6 +11,7 @@ import numpy as np
 from pipbench.problems.statement.equation import Equation
 from pipbench.problems.statement.symbols import Array, Floats, Points
 
+BLOCK = 128
 SAMPLES = 256
 """The unlabelled instances from which the inputs' sizes are taken."""
 
@@ -47,8 +50,15 @@ def stacked_functions(
 
 
 def functions_at(equation: Equation, vectors: Floats, points: Floats) -> Floats:
-    """As `stacked_functions`, compiled, on the host."""
-    return np.asarray(jax.jit(lambda *given: stacked_functions(equation, *given))(vectors, points))
+    return np.asarray(in_blocks(lambda rows: stacked_functions(equation, rows, points), vectors))
+
+
+def in_blocks(function: Callable[[Array], Any], vectors: Floats) -> Any:
+    """A function of a batch, compiled once, over however many instances in bounded memory."""
+    size, compiled = min(len(vectors), BLOCK), jax.jit(function)
+    padded = np.resize(vectors, (math.ceil(len(vectors) / size), size, vectors.shape[1]))
+    parts = [jax.device_get(compiled(block)) for block in padded]
+    return jax.tree.map(lambda *own: np.concatenate(own)[: len(vectors)], *parts)
 
 
 def sampled_functions(equation: Equation, points: Floats, count: int = SAMPLES) -> Floats:

@@ -152,12 +152,8 @@ class Fno(Saveable):
 
     def learn(self, task: Task[FnoSettings]) -> Learned:
         settings, (task, held_back) = task.settings, task.settings.parts(task)
-        learned = untrained(task)
-        kernel, sizes, count = (
-            FnoKernel(task.equation, settings, learned),
-            learned["sizes"],
-            len(task.labels),
-        )
+        learned, count = untrained(task), len(task.labels)
+        kernel, sizes = FnoKernel(task.equation, settings, learned), learned["sizes"]
         usual = min(LARGEST_BATCH, round(NODES_IN_A_BATCH / math.prod(kernel.lattice.shape)) or 1)
         batch = min(count, settings.batch or usual)
         steps = min(settings.steps, max(FEWEST_STEPS, settings.epochs * count // batch))
@@ -165,22 +161,22 @@ class Fno(Saveable):
         def rows_of(part: Task[FnoSettings]) -> Any:
             labels = supervised.flat_labels(part)
             known = supervised.in_float32((labels, np.linalg.norm(labels, axis=1)))
-            return *known, jax.jit(kernel.inputs)(sizes, part.vectors)
+            return *known, encoding.in_blocks(partial(kernel.inputs, sizes), part.vectors)
 
-        def error(weights: Weights, rows: Any) -> jax.Array:
+        def errors(weights: Weights, rows: Any) -> jax.Array:
             labels, lengths, inputs = rows
             misses = kernel.answers(sizes, weights, inputs) - labels
-            return supervised.mean_error(misses, lengths)
+            return supervised.relative_misses(misses, lengths)
 
         def loss(weights: Weights, key: jax.Array, rows: Any) -> jax.Array:
             chosen = supervised.picks(key, count, batch)
-            return error(weights, jax.tree.map(lambda array: array[chosen], rows))
+            return errors(weights, jax.tree.map(lambda array: array[chosen], rows)).mean()
 
         rows, (weights_key, batch_key) = rows_of(task), jax.random.split(task.key)
         field = jax.eval_shape(kernel.field, *(part[:1] for part in rows[-1]))
         weights = jax.jit(partial(kernel.network.lazy_init, field=field))(weights_key)
         task = replace(task, settings=replace(settings, steps=steps))
-        judge = supervised.error_on(held_back, rows_of, error)
+        judge = supervised.judge_on(held_back, rows_of, errors)
         weights = supervised.in_float32(weights)
         descent = task.settings.descent()
         return learned | {"weights": train(task, loss, weights, rows, batch_key, descent, judge)}

@@ -18,7 +18,7 @@ from pipbench.methods.contract.tables import tuned_defaults
 from pipbench.methods.numerics.body import Weights
 from pipbench.methods.numerics.supervised import picks
 from pipbench.methods.numerics.training import train
-from pipbench.methods.operators.deeponet import NetworkKernel, NetworkSettings, network_bytes
+from pipbench.methods.operators.branch_trunk import NetworkKernel, NetworkSettings, network_bytes
 from pipbench.methods.operators.physics import PhysicsLoss, PhysicsSettings
 from pipbench.methods.operators.trunk import units_of
 from pipbench.problems.statement.equation import Equation
@@ -65,11 +65,8 @@ class PiDeepOnet(Saveable):
             error = kernel.sampled_error(weights, keys[2], rows, settings)
             return jnp.mean(jnp.sqrt(misfits + 1e-14)) + settings.label_weight * error
 
-        def features_of(vector: jax.Array) -> jax.Array:
-            return kernel.sensors.read(equation, vector[None])[0]
-
         vectors = equation.space.sample(settings.unlabelled, task.seed)
-        features = jax.jit(lambda rows: jax.lax.map(features_of, rows, batch_size=256))(vectors)
+        features = kernel.sensors.read_many(equation, vectors)
         data, weights = (kernel.rows_of(task), (vectors, features)), kernel.learned["weights"]
         weights = train(task, loss, weights, data, task.key, settings.descent())
         return kernel.learned | {"weights": weights}

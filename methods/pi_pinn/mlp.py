@@ -22,8 +22,8 @@ from pipbench.methods.numerics.memory import body_bytes
 from pipbench.methods.numerics.supervised import (
     HoldingSettings,
     OptimiserSettings,
-    error_on,
-    mean_error,
+    judge_on,
+    relative_misses,
 )
 from pipbench.methods.numerics.training import train
 from pipbench.problems.statement.equation import Equation
@@ -86,16 +86,16 @@ def train_mlp(task: Task[Any], body: Body) -> Weights:
         values = values_at(weights, grid[point], vectors[instance])
         return jnp.mean((values - labels[instance, point].T) ** 2)
 
-    def error(weights: Weights, rows: Any) -> jax.Array:
+    def errors(weights: Weights, rows: Any) -> jax.Array:
         vectors, labels, grid = rows
         at = np.random.RandomState(0).permutation(len(grid))[:JUDGED_POINTS]
         points, each = jnp.tile(grid[at], (len(labels), 1)), jnp.repeat(vectors, len(at), axis=0)
         values = values_at(weights, points, each).T.reshape(len(labels), len(at), -1)
         lengths = jnp.sqrt(values[0].size * jnp.mean(labels**2, axis=(1, 2)))
-        return mean_error(values - labels[:, at], lengths)
+        return relative_misses(values - labels[:, at], lengths)
 
     weights = {"body": body.initial(body_key), "head": jnp.zeros((len(scales), body.size))}
-    judge = error_on(held_back, rows_of, error)
+    judge = judge_on(held_back, rows_of, errors)
     weights = train(task, loss, weights, rows_of(task), batch_key, settings.descent(), judge)
     head = np.zeros((len(task.equation.unknowns), body.size))
     head[task.equation.scored_numbers] = np.asarray(weights["head"]) * scales[:, None]

@@ -1,14 +1,17 @@
 """The functions of position that tell one instance from another: what an operator network reads."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from scipy.spatial import KDTree
 
 from pipbench.problems.cpu import on_cpu
+from pipbench.problems.geometry.domain import Domain
 from pipbench.problems.statement.faces import Face
 from pipbench.problems.statement.symbols import Floats, Points, Vector
 
@@ -96,15 +99,28 @@ def _name_of(equation: "Equation", face: Face) -> str:
         place = f"{equation.domain.letters[face.axis]}_{'low' if face.outward < 0 else 'high'}"
     unknown = equation.unknowns[face.unknown] if equation.is_system and not face.term else ""
     parts = ["initial" if place == "t_low" else place, unknown, face.derivative]
-    return "_".join(part for part in parts if part)
+    return re.sub(r"\W", "_", "_".join(part for part in parts if part))
 
 
 def _target(equation: "Equation", face: Face, points: Points, vector: Vector) -> jax.Array:
     """Each point takes the value across from it on the face, or at the nearest of a boundary's."""
     if face.boundary:
-        domain = equation.domain
-        assert domain.region
-        outline = domain.region.outline(face.boundary, float(domain.spacing[:2].min()) / 2).points
-        distances = jnp.sum((points[:, None, :2] - outline[None]) ** 2, axis=-1)
-        points = jnp.hstack([jnp.asarray(outline)[jnp.argmin(distances, axis=1)], points[:, 2:]])
+        points = jnp.hstack([_nearest_on(equation.domain, face.boundary, points), points[:, 2:]])
     return equation.terms.target(face, points, vector)
+
+
+def _nearest_on(domain: Domain, boundary: str, points: Points) -> Annotated[jax.Array, "points 2"]:
+    assert domain.region
+    outline = domain.region.outline(boundary, float(domain.spacing[:2].min()) / 2).points
+    tree, plane = KDTree(outline), points[:, :2]
+
+    def numbers(plane: Floats) -> Any:
+        return tree.query(plane)[1].astype("int32")
+
+    if isinstance(plane, np.ndarray):
+        return jnp.asarray(outline[numbers(plane)])
+    shape = jax.ShapeDtypeStruct((len(plane),), "int32")
+    found = jax.pure_callback(
+        numbers, shape, jax.lax.stop_gradient(plane), vmap_method="sequential"
+    )
+    return jnp.asarray(outline)[found]

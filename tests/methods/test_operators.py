@@ -126,12 +126,18 @@ def test_soap_beats_adam_on_a_quadratic_that_is_badly_conditioned_off_the_axes()
     assert distance(scale_by_soap()) < distance(scale_by_adam()) / 3
 
 
-def test_training_gives_the_weights_that_the_judge_found_best():
+def test_training_keeps_earlier_weights_only_on_clear_evidence():
     task = replace(task_of("mlp", "poisson", k=1), settings=TrainingSettings(learning_rate=1e-2))
-    arguments = (task, lambda w, *_: (w - 3) ** 2, jnp.zeros(()), None, task.key)
-    assert train(*arguments) == pytest.approx(3, abs=0.01)
-    assert train(*arguments, judge=lambda w: abs(w - 1)) == pytest.approx(1, abs=0.2)
-    assert train(*arguments, judge=lambda w: 1 - w / 100) == 0
+
+    def kept(errors):
+        def judge(weight):
+            return np.array(errors(float(weight)))
+
+        return train(task, lambda w, *_: (w - 3) ** 2, jnp.zeros(()), None, task.key, judge=judge)
+
+    assert kept(lambda w: [abs(w - 1), 1.1 * abs(w - 1)]) == pytest.approx(1, abs=0.2)
+    assert kept(lambda w: [1 + w * (w - 0.4)] * 2) == 0  # The dip of 4% may be luck.
+    assert kept(lambda w: [1 - w / 4, 1 - w / 4, 1 + w]) == pytest.approx(3, abs=0.01)
 
 
 @pytest.mark.parametrize(
