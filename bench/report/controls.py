@@ -68,7 +68,8 @@ def slowdown(results: Results, entry: Entry, measure: str) -> float:
 def closest_rival(results: Results, problem: str, measure: str) -> Entry:
     """The papers' method that does best against `classical`, on the whole pool."""
     entries = [entry for _, entry in results.board.places["full"][problem]]
-    rivals = [e for e in entries if e.family == "paper" and e.mean.value < USEFUL_ERROR]
+    timed = [e for e in entries if e.family == "paper" and e.times(results.hardware)]
+    rivals = [entry for entry in timed if entry.mean.value < USEFUL_ERROR]
     return min(rivals, key=lambda entry: slowdown(results, entry, measure))
 
 

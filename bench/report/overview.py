@@ -57,7 +57,8 @@ def times(results: Results, name: str) -> str:
     rows = [["", *PAPERS]]
     for method in METHODS.built_in:
         found = [results.entry(method, p).times(results.hardware) for p in PAPERS]
-        rows.append([method, *(seconds_text(each and getattr(each, name)) for each in found)])
+        if any(found):
+            rows.append([method, *(seconds_text(each and getattr(each, name)) for each in found)])
     return markdown_table(rows)
 
 

@@ -21,7 +21,7 @@ class Look(NamedTuple):
 
 
 class EarlyStopping:
-    """Keeps the last weights, unless the best ones beat them by more than the labels' scatter."""
+    """Keeps the last weights, unless the best beat them on every label or beyond their scatter."""
 
     def __init__(self, judge: Judge, start: Any) -> None:
         self.judge = judge
@@ -36,5 +36,5 @@ class EarlyStopping:
     def chosen(self) -> Any:
         gains = self.last.errors - self.best.errors
         scatter = gains.std() / np.sqrt(max(1, len(gains) - 1))
-        is_no_worse = gains.mean() <= STANDARD_ERRORS * scatter
+        is_no_worse = gains.min() <= 0 and gains.mean() <= STANDARD_ERRORS * scatter
         return (self.last if is_no_worse else self.best).weights

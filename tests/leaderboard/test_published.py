@@ -103,11 +103,11 @@ def test_publishing_takes_clean_runs_as_they_finish_and_keeps_the_earlier_ones(
 def test_a_run_ends_with_its_rank_on_its_track():
     best, worst = score(0, "--out", "out"), score(50, "--k", 4, "--out", "out")
     assert "Whole pool" in best
-    assert best.splitlines()[-1].startswith("This run ranks 1 of 10 by accuracy")
+    assert best.splitlines()[-1].startswith("This run ranks 1 of 14 by accuracy")
     assert "K = 4" in worst
-    assert worst.splitlines()[-1] == "This run ranks 10 of 10 by accuracy."
-    assert re.search(r"10 +mine +5.00e\+01 +<- this run", worst)
-    assert "would rank 10 of 10" in score(50, "--k", 8, "--out", "out")
+    assert worst.splitlines()[-1] == "This run ranks 14 of 14 by accuracy."
+    assert re.search(r"14 +mine +5.00e\+01 +<- this run", worst)
+    assert "would rank 14 of 14" in score(50, "--k", 8, "--out", "out")
 
 
 def test_a_run_is_not_set_beside_results_on_other_instances(toys):

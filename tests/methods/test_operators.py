@@ -137,6 +137,7 @@ def test_training_keeps_earlier_weights_only_on_clear_evidence():
 
     assert kept(lambda w: [abs(w - 1), 1.1 * abs(w - 1)]) == pytest.approx(1, abs=0.2)
     assert kept(lambda w: [1 + w * (w - 0.4)] * 2) == 0  # The dip of 4% may be luck.
+    assert kept(lambda w: [1 + w / 10, 1 + w / 10, 1 + w]) == 0
     assert kept(lambda w: [1 - w / 4, 1 - w / 4, 1 + w]) == pytest.approx(3, abs=0.01)
 
 
