@@ -22,22 +22,23 @@ def _mean_error(predicted: torch.Tensor, wanted: torch.Tensor, sizes: torch.Tens
 
 
 def neuraloperator_fno(task: Task[Any], **architecture: Any) -> Solve:
-    """At the size, steps, batch and rate in the task's settings, for one unknown on a box."""
+    """At the size, steps, batch and rate in the task's settings, for `darcy`.
+
+    Its one input function is linear in the parameters, and so costs one matrix product.
+    """
     from neuralop.models import FNO
 
     torch.manual_seed(task.seed)
     settings, shape, mean = task.settings, task.equation.domain.shape, task.labels.mean(axis=0)
     scale, fields = (task.labels - mean).std(), np.stack(list(task.inputs.values()), axis=1)
-    centre, spread = fields.mean(), fields.std()
-
-    def scaled(fields: Any) -> torch.Tensor:
-        return _tensor((fields - centre) / spread).reshape(len(fields), -1, *shape)
+    spread = fields.std()
 
     # It keeps only the positive wavenumbers on its last axis, where we do so on our first.
     half, whole = settings.modes
     modes = (2 * whole - 1, 2 * (half - 1))
     model = FNO(modes, fields.shape[1], 1, settings.width, settings.layers, **architecture)
-    inputs, targets = scaled(fields), _tensor((task.labels - mean) / scale)
+    inputs = _tensor(fields / spread).reshape(-1, 1, *shape)
+    targets = _tensor((task.labels - mean) / scale)
     sizes = _tensor(np.linalg.norm(task.labels, axis=1) / scale)
     optimiser = torch.optim.AdamW(
         model.parameters(), betas=(0.9, 0.99), weight_decay=settings.weight_decay
@@ -52,10 +53,11 @@ def neuraloperator_fno(task: Task[Any], **architecture: Any) -> Solve:
         optimiser.step()
         schedule.step()
     model.eval()
+    slopes = _tensor(np.linalg.lstsq(task.vectors, fields[:, 0] / spread)[0])
 
     @torch.inference_mode()
     def solve(instances: Any) -> Any:
-        given = scaled(np.stack(list(task.numpy.inputs(instances).values()), axis=1))
+        given = (_tensor(task.equation.space.pack(instances)) @ slopes).reshape(-1, 1, *shape)
         return mean + scale * torch.cat(list(map(model, given.split(4)))).flatten(1).numpy()
 
     return solve
