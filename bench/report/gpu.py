@@ -11,7 +11,17 @@ def times(results: Results) -> str:
     runs.sort(
         key=lambda run: (run.budget == "long", (PAPERS + FRONTIER).index(run.problem), run.method)
     )
-    header = ["", "Card", "Error", "Training", "Compiling", "Latency", "Batched", "Card's memory"]
+    header = [
+        "",
+        "Card",
+        "Commit",
+        "Error",
+        "Training",
+        "Compiling",
+        "Latency",
+        "Batched",
+        "Card's memory",
+    ]
     rows = [[*header, "Training on the CPU", "Latency on the CPU"]]
     for run in runs:
         seconds = run.seconds
@@ -21,13 +31,14 @@ def times(results: Results) -> str:
             [
                 f"{run.method} on {run.problem}{budget}",
                 run.environment.gpu.split()[1],
+                run.environment.commit[:7],
                 short(run.error.mean),
                 *map(seconds_text, own),
                 bytes_text(run.environment.memory),
                 *_on_cpu(results, run),
             ]
         )
-    places = {f"- {run.hardware}, at commit {run.environment.commit[:10]}\n" for run in runs}
+    places = {f"- {run.hardware}\n" for run in runs}
     return f"{markdown_table(rows)}\n{''.join(sorted(places))}"
 
 

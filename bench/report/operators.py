@@ -5,6 +5,7 @@ from pathlib import Path
 
 from bench.report.controls import against
 from bench.report.results import FRONTIER, PAPERS, Results, error_of, is_ahead, listed, short
+from pipbench.leaderboard.ranking.entries import Entry
 from pipbench.leaderboard.ranking.rules import FEW_SHOT
 from pipbench.leaderboard.render.markup import markdown_table
 from pipbench.leaderboard.render.units import seconds_text
@@ -29,13 +30,33 @@ def against_the_mean(results: Results) -> str:
     return f"{markdown_table([header, *rows])}\nWorse than that mean: {listed(behind)}.\n"
 
 
+def headline(results: Results) -> str:
+    fno, deeponet = (
+        listed(f"{error_of(results.entry(method, p))} on `{p}`" for p in problems)
+        for method, problems in (("fno", ("darcy", "vorticity")), ("deeponet", ("cavity",)))
+    )
+    return (
+        f"Of the operator networks, `fno` reaches {fno}, and `deeponet` {deeponet}. With K = "
+        f"{FEW_SHOT}, the residual makes a DeepONet clearly better on {_wins(results)} of "
+        f"{len(PROBLEMS)} problems."
+    )
+
+
+def _pairs(results: Results) -> list[tuple[Entry, Entry]]:
+    """On each problem, a DeepONet with few labels, without the residual and with it."""
+    return [
+        (results.entry("deeponet", p, FEW_SHOT), results.entry("pi-deeponet", p, FEW_SHOT))
+        for p in PROBLEMS
+    ]
+
+
+def _wins(results: Results) -> int:
+    return sum(is_ahead(informed, plain) for plain, informed in _pairs(results))
+
+
 def few_labels(results: Results) -> str:
-    rows, wins = [["", "deeponet", "pi-deeponet"]], 0
-    for problem in PROBLEMS:
-        plain, informed = (results.entry(m, problem, FEW_SHOT) for m in ("deeponet", "pi-deeponet"))
-        rows.append([problem, error_of(plain), against(plain, informed)])
-        wins += is_ahead(informed, plain)
-    return f"{markdown_table(rows)}\nThe residual clearly helps on {wins} of {len(PROBLEMS)}.\n"
+    rows = [[a.last.problem, error_of(a), against(a, b)] for a, b in _pairs(results)]
+    return markdown_table([["", "deeponet", "pi-deeponet"], *rows])
 
 
 def peers(results: Results) -> str:

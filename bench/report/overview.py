@@ -4,7 +4,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from bench.report import chebyshev, controls, frontier, gpu, pi_pinn, yardstick
+from bench.report import chebyshev, controls, frontier, gpu, operators, pi_pinn, yardstick
 from bench.report.results import PAPERS, Results, error_of, is_ahead, listed, short
 from bench.report.verdicts import REPRODUCED, VERDICTS, Claim
 from pipbench.leaderboard.ranking.cost import MEASURES
@@ -125,6 +125,7 @@ def headline(results: Results) -> str:
         f"Of the five problems without shocks, those on which a paper's method is at least "
         f"{CLEAR_GAIN} times as fast as `classical`, at equal error: {_names(beaten)}.",
         yardstick.headline(),
+        operators.headline(results),
         frontier.headline(results),
     ]
     return "".join(

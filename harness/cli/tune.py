@@ -68,6 +68,7 @@ def tune(
             *((name, as_text(value)) for name, value in found["settings"].items()),
         ]
     )
-    typer.echo(f"\nWrote {found['table']}. To make it a method's defaults, give its class")
+    typer.echo(f"\nWrote {found['table']}. To make it the defaults, give the method's class this,")
+    typer.echo("with `read_tuned` from pipbench.methods and `Path` from pathlib:")
     typer.echo(f"  tuned = read_tuned(Path(__file__).with_name({Path(found['table']).name!r}))")
     typer.echo(f"To score these settings as a variant:\n  {found['command']}")

@@ -33,7 +33,7 @@ class Board:
     overall: Mapping[str, Mapping[str, Sequence[Standing]]]
     """By track, then collection; only those on which something has run."""
     hardware: Sequence[str]
-    """One's own before that of the published results, and then the most used first."""
+    """One's own before that of the published results, and then that with most times to rank."""
     classical: Mapping[str, Sequence[Entry]]
     """By problem: our own classical solver at every resolution."""
 
@@ -92,12 +92,12 @@ def make_board(
             if (rows := [s for s in overall(whole, scored) if any(map(shown, s.entries.values()))])
         }
     visible = {p: kept for p, entries in every.items() if (kept := list(filter(shown, entries)))}
-    uses = Counter(
-        (entry.is_published, name)
-        for entries in visible.values()
-        for entry in entries
-        for name in entry.hardware
-    )
+    uses: Counter[tuple[bool, str]] = Counter()
+    for entry in chain(*visible.values()):
+        for name in entry.hardware:
+            uses[entry.is_published, name] += any(
+                not run.shared_device for run in entry.timed_runs(name)
+            )
     by_use = sorted(uses, key=lambda use: (use[0], -uses[use], use[1]))
     return Board(
         entries=visible,

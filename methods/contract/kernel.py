@@ -71,7 +71,11 @@ class Computed(NamedTuple):
 class Kernel(ABC, Generic[State]):
     equation: Equation
     uses_one_core = False
-    """Its steps are too small for XLA to share out, so a CPU's cores each take part of a batch."""
+    """Its steps are too small for XLA to share out, so a CPU's cores each take part of a batch.
+
+    If it calls LAPACK, `bytes_per_instance` must be infinite. Under `vmap`, LAPACK waits for XLA's
+    own threads, and two such calls at once can wait for each other for ever.
+    """
 
     @property
     def bytes_per_instance(self) -> float:

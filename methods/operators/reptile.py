@@ -85,7 +85,7 @@ class ReptileKernel(Kernel[Flat]):
 
     @property
     def bytes_per_instance(self) -> float:
-        return reptile_bytes(self.equation, self.settings)
+        return np.inf  # It calls LAPACK, and so must not be batched: see `uses_one_core`.
 
     def init(self) -> Flat:
         return self.start
@@ -176,11 +176,6 @@ def _sizes(equation: Equation, settings: ReptileSettings) -> tuple[int, int]:
     return rows, sum((inputs + 1) * outputs for inputs, outputs in pairwise(layers))
 
 
-def reptile_bytes(equation: Equation, settings: ReptileSettings) -> float:
-    rows, weights = _sizes(equation, settings)
-    return 16.0 * rows * (len(equation.derivatives) * weights + rows)
-
-
 class Reptile(Saveable):
     Settings = ReptileSettings
     tuned = tuned_defaults("reptile")
@@ -213,6 +208,6 @@ class Reptile(Saveable):
         return Compiled(ReptileKernel(equation, settings, learned))
 
     def memory(self, equation: Equation, settings: ReptileSettings, k: int) -> float:
-        return reptile_bytes(equation, settings) + 16.0 * sum(settings.widths) * len(
-            equation.domain.grid
-        )
+        rows, weights = _sizes(equation, settings)
+        on_grid = sum(settings.widths) * len(equation.domain.grid)
+        return 16.0 * (rows * (len(equation.derivatives) * weights + rows) + on_grid)

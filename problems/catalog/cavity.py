@@ -56,6 +56,6 @@ PROBLEM = Problem(
     out_of_range={"reynolds": (1000, 1225)},
     accuracy=1e-6,
     slow=True,
-    threads=1,  # It gets processes instead: LAPACK stalls when many threads call it at once.
+    threads=1,  # It gets processes instead: with LAPACK in many threads, it can stall.
     training_limit=180.0,
 )

@@ -174,10 +174,9 @@ def test_a_file_cannot_pass_itself_off_as_published():
 
 def test_gpu_runs_give_times_and_the_cards_memory_and_change_no_error(records):
     on_gpu = [record for record in records if record.environment.gpu]
-    assert len(on_gpu) == 20
-    (run,) = [
-        r for r in on_gpu if (r.method, r.problem, r.budget) == ("pil", "helmholtz", "standard")
-    ]
+    assert len(on_gpu) == 25
+    wanted = ("pil", "helmholtz", True)
+    (run,) = [r for r in on_gpu if (r.method, r.problem, "H100" in r.hardware) == wanted]
     newer = [
         replace(r, code="newer", created="2030" + r.created) for r in records if r not in on_gpu
     ]

@@ -15,6 +15,7 @@ from support import instances, mean_error, relative
 from pipbench.harness import fit, load
 from pipbench.harness.running.fitted import make_task
 from pipbench.harness.running.plan import make_plan
+from pipbench.methods.contract.compiled import instances_at_once
 from pipbench.methods.numerics.soap import scale_by_soap
 from pipbench.methods.numerics.supervised import first_guess
 from pipbench.methods.numerics.training import TrainingSettings, scale_by_adam, train
@@ -178,6 +179,15 @@ def test_reptiles_jacobian_by_points_is_that_of_autodiff():
     found = jax.jit(lambda w: kernel.linearised(w, rows)[1])(kernel.start)
     expected = jax.jit(jax.jacfwd(lambda w: rows.misses(kernel.jets(w, rows))))(kernel.start)
     assert relative(found.T, expected) < 1e-5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["fno", "reptile"])
+def test_a_kernel_that_is_spread_over_cores_never_batches_lapack(method):
+    solver = fit(method, MIXED, budget="smoke", settings={"steps": 0}).solver
+    program = jax.jit(solver.kernel.compute).lower(solver.state, np.ones(1)).as_text()
+    assert solver.kernel.uses_one_core
+    assert ("lapack" in program) == (instances_at_once(solver.kernel, jax.devices()[0]) == 1)
 
 
 @pytest.mark.slow
