@@ -54,8 +54,8 @@ def headline(results: Results) -> str:
         f"On the six frontier problems, `classical` reaches "
         f"{short(max(entry.mean.value for entry in solvers))} or better in "
         f"{seconds_text(min(latencies))} to {seconds_text(max(latencies))}. Of the timed methods "
-        f"with an error under 0.1, those with at least 1.5 times its speed at that error are, on "
-        f"one instance: {wins('latency')}; and in batches: {wins('batched')}."
+        f"with an error under 0.1, those with at least 1.5 times its speed at that error, in "
+        f"separate runs, are on one instance: {wins('latency')}; and in batches: {wins('batched')}."
     )
 
 
