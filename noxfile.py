@@ -109,10 +109,11 @@ def offline(session: nox.Session) -> None:
         )
         if "Added 3 runs" not in str(added):
             session.error(str(added))
-        rehearsal = ["-m", "bench.gpu", "gpu.jsonl", "--device", "cpu", "--seconds", "40"]
+        Path("suite.toml").write_text('methods = ["classical", "deeponet"]\nproblems = "poisson"\n')
+        rehearsal = ["-m", "bench.gpu", "gpu.jsonl", "--device", "cpu", "--suite", "suite.toml"]
         session.run("python", *rehearsal, env={"PYTHONPATH": str(ROOT)})
-        if not Path("gpu.jsonl").read_text():
-            session.error("The rehearsal of bench.gpu made no run.")
+        if len(Path("gpu.jsonl").read_text().splitlines()) != 2:
+            session.error("The rehearsal of bench.gpu did not make both runs.")
 
 
 @nox.session
