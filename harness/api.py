@@ -14,7 +14,7 @@ from pipbench.harness.running.records import cautions
 from pipbench.harness.running.saving import read_solver
 from pipbench.harness.store.delivery import Destination
 from pipbench.methods import Method, Saveable
-from pipbench.problems import InputError, Problem
+from pipbench.problems import Problem
 
 
 def fit(
@@ -39,10 +39,7 @@ def fit(
         budget=budget,
         device=device,
     )
-    if plan.objection:
-        raise InputError(
-            f"{plan.method.name} does not apply to {plan.problem.name}: {plan.objection}"
-        )
+    plan.check_applies()
     solver = train(plan, make_task(plan))
     solver.setup()
     return solver

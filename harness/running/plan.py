@@ -51,6 +51,13 @@ class Plan:
     def problem(self) -> Problem:
         return self.references.problem
 
+    def check_applies(self) -> None:
+        """For callers that have no record in which to say that it does not."""
+        if self.objection:
+            raise InputError(
+                f"{self.method.name} does not apply to {self.problem.name}: {self.objection}"
+            )
+
     @property
     def settings_table(self) -> dict[str, Any]:
         return asdict(self.settings)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pipbench.core.codec import to_plain
-from pipbench.core.errors import InputError, SolveError, StoreError, choose
+from pipbench.core.errors import SolveError, StoreError, choose
 from pipbench.core.progress import tell
 from pipbench.harness.running.code import code_digest
 from pipbench.harness.running.plan import Plan, checked_seed, make_plan
@@ -47,10 +47,7 @@ def tune(
     request: dict[str, Any] = {"k": k, "seed": seed, "noise": noise, "budget": budget}
     request |= {"split": "validation", "device": device}
     base = make_plan(method, problem, settings=settings, **request)
-    if base.objection:
-        raise InputError(
-            f"{base.method.name} does not apply to {base.problem.name}: {base.objection}"
-        )
+    base.check_applies()
     fixed, asked = checked(base.method.Settings, settings or {}), _listed(search)
     space = search_space(base.method.Settings, base.settings_table, fixed, asked)
     check_table(path := Path(output or f"{base.method.name}.toml").expanduser())

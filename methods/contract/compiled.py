@@ -93,7 +93,7 @@ class Compiled(Solver):
         """Each core takes the same number of blocks. Only the caller's thread ever compiles."""
         for_each_core = math.ceil(len(vectors) / self._cores / at_once)
         size = math.ceil(len(vectors) / self._cores / for_each_core)
-        blocks = _blocks(vectors, size)
+        blocks = equal_blocks(vectors, size)
         if self._cores == 1 or points is not None or (solve, size) not in self._compiled:
             self._compiled.add((solve, size))
             return [self._block(solve, block, points) for block in blocks]
@@ -115,7 +115,9 @@ class Compiled(Solver):
         if points is not None:
             # Few sizes of block are ever compiled, however many lengths of input there are.
             size = min(POINTS_AT_ONCE, max(64, 1 << (len(points) - 1).bit_length()))
-            parts = [np.asarray(self._at(self.state, solution, b)) for b in _blocks(points, size)]
+            parts = [
+                np.asarray(self._at(self.state, solution, b)) for b in equal_blocks(points, size)
+            ]
             values = np.concatenate(parts, axis=1)[:, : len(points) * parts[0].shape[1] // size]
         return [np.asarray(values), *map(np.asarray, notes)]
 
@@ -151,6 +153,6 @@ def _over_rows(function: Callable[..., Any], state: Any, vectors: jax.Array) -> 
     return jax.vmap(function, in_axes=(None, 0))(state, vectors)
 
 
-def _blocks(rows: Floats, size: int) -> Floats:
+def equal_blocks(rows: Floats, size: int) -> Floats:
     """Equal blocks of rows, the last one filled up with repeats."""
     return np.pad(rows, ((0, -len(rows) % size), (0, 0)), "edge").reshape(-1, size, rows.shape[1])

@@ -26,12 +26,9 @@ class OptimiserSettings(TrainingSettings):
         0.01, 0, 1e3, help="As in AdamW, a share of the rate", search=(1e-3, 1)
     )
 
-    def direction(self) -> optax.GradientTransformation:
-        return scale_by_soap() if self.optimiser == "soap" else scale_by_adam()
-
     def descent(self) -> optax.GradientTransformation:
         return optax.chain(
-            self.direction(),
+            scale_by_soap() if self.optimiser == "soap" else scale_by_adam(),
             optax.add_decayed_weights(self.weight_decay),
             optax.scale_by_learning_rate(rate_schedule(self.steps, self.learning_rate)),
         )

@@ -1,6 +1,5 @@
 """What an operator network is told of an instance: its input functions, and its parameters."""
 
-import math
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -8,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from pipbench.methods.contract.compiled import equal_blocks
 from pipbench.problems.statement.equation import Equation
 from pipbench.problems.statement.symbols import Array, Floats, Points
 
@@ -28,7 +28,7 @@ def told_parameters(equation: Equation) -> Annotated[Any, "told"]:
         return np.arange(space.size)
     first, second = space.sample(2, 0)
     changed = [np.where(np.isin(np.arange(space.size), own), second, first) for own in vectors]
-    values = np.asarray(functions_at(equation, np.array([first, *changed]), equation.domain.grid))
+    values = functions_at(equation, np.array([first, *changed]), equation.domain.grid)
     shown = [
         own for own, rows in zip(vectors, values[1:], strict=True) if (rows != values[0]).any()
     ]
@@ -55,9 +55,8 @@ def functions_at(equation: Equation, vectors: Floats, points: Floats) -> Floats:
 
 def in_blocks(function: Callable[[Array], Any], vectors: Floats) -> Any:
     """A function of a batch, compiled once, over however many instances in bounded memory."""
-    size, compiled = min(len(vectors), BLOCK), jax.jit(function)
-    padded = np.resize(vectors, (math.ceil(len(vectors) / size), size, vectors.shape[1]))
-    parts = [jax.device_get(compiled(block)) for block in padded]
+    blocks, compiled = equal_blocks(vectors, min(len(vectors), BLOCK)), jax.jit(function)
+    parts = [jax.device_get(compiled(block)) for block in blocks]
     return jax.tree.map(lambda *own: np.concatenate(own)[: len(vectors)], *parts)
 
 
